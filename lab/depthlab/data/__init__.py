@@ -1,0 +1,1 @@
+"""Datasets: the shard format, its readers and its builders."""

@@ -1,0 +1,1 @@
+"""The PyTorch float32 oracle. It is written to be read, and shares no arithmetic with an engine."""

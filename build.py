@@ -14,12 +14,14 @@ Originals = Annotated[Path | None, typer.Option(help="A folder of IDX files; els
 
 
 @app.command()
-def data(mnist: Originals = None, out: Path = DATASETS) -> None:
+def data(mnist: Originals = None, fashion_mnist: Originals = None, out: Path = DATASETS) -> None:
     """Make dataset/ from the original files."""
-    from depthlab.data.mnist import mnist_files
+    from depthlab.data.mnist import COMPACT_SIZES, FASHION_MNIST, MNIST, idx_dataset_files
     from depthlab.data.writer import write_folder
 
-    write_folder(mnist_files(mnist), out / "mnist")
+    write_folder(idx_dataset_files(MNIST, mnist), out / "mnist")
+    compact = idx_dataset_files(FASHION_MNIST, fashion_mnist, sizes=COMPACT_SIZES)
+    write_folder(compact, out / "fashion-mnist")
 
 
 @app.command()
@@ -40,9 +42,9 @@ def site() -> None:
 
 
 @app.command("all")
-def everything(mnist: Originals = None) -> None:
+def everything(mnist: Originals = None, fashion_mnist: Originals = None) -> None:
     """Data, reference and site."""
-    data(mnist)
+    data(mnist, fashion_mnist)
     reference()
     site()
 

@@ -1,0 +1,28 @@
+"""The arguments that `depthlab run` and `depthlab-train` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyArgument = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A TOML file, or the name of a built-in study.")
+]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="The results folder. The same command resumes in it."
+    ),
+]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="List the runs and estimate the time; write nothing.")
+]
+BudgetHoursOption = Annotated[
+    float | None, typer.Option("--budget-hours", help="Stop at this many device-hours.")
+]
+BudgetMoneyOption = Annotated[
+    float | None, typer.Option("--budget-money", help="Stop at this cost. Needs --hourly-price.")
+]
+HourlyPriceOption = Annotated[
+    float | None, typer.Option("--hourly-price", help="What one device-hour costs.")
+]

@@ -58,8 +58,8 @@ def dataset_files(
         rarest = int(np.bincount(examples.labels, minlength=classes).min())
         step, largest = (classes, classes * rarest) if balanced else (1, len(examples))
         entries[name] = Pool(len(examples), step, largest, shards)
-    dtype = pools["train"].features.dtype.name
-    manifest = Manifest(format=DATASET_FORMAT, dtype=dtype, pools=Pools(**entries), **described)
+    described["dtype"] = pools["train"].features.dtype.name
+    manifest = Manifest(format=DATASET_FORMAT, pools=Pools(**entries), **described)
     return files | {MANIFEST_NAME: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"}
 
 

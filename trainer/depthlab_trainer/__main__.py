@@ -1,0 +1,3 @@
+from depthlab_trainer.cli import main
+
+main()

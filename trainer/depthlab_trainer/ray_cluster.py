@@ -1,0 +1,49 @@
+"""Joining a Ray cluster, or starting one that never reaches beyond this machine."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import ray
+
+from depthlab.errors import LabError
+
+LOCAL_ENVIRONMENT = {
+    # Despite its name this holds on Linux too: the node takes the loopback address.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """`address` is `local`, or whatever `ray.init` takes: `auto`, `HOST:PORT`, `ray://...`."""
+    with patch.dict(os.environ, LOCAL_ENVIRONMENT if address == "local" else {}):
+        try:
+            if address == "local":
+                _start_local()
+            else:
+                ray.init(address, logging_level=logging.ERROR)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise LabError(f"--ray {address}: {error}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _start_local() -> None:
+    with (
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # read at import
+        # With the dashboard and usage statistics both off, Ray 2.61 still starts this process,
+        # which then queries the cloud metadata address. Drop the patch when an option stops that.
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            resources={"TPU": 0},  # detecting a TPU queries that address too
+            logging_level=logging.ERROR,
+        )

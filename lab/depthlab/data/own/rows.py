@@ -80,7 +80,7 @@ class RowReader:
             if cells == self.layout.header:  # as in files that were joined
                 continue
             row, found = [], []
-            if any(cells[width:]):
+            if any(cells[width:]) or 2 * len(cells) < width:
                 found.append(f"row {number} has {len(cells)} columns, not {width}")
             for place, cell in enumerate((cells + [""] * width)[:width] if not found else []):
                 try:

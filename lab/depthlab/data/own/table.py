@@ -16,7 +16,12 @@ from depthlab.data.own.rows import RowReader
 from depthlab.data.own.source import Progress, Source, number_classes
 from depthlab.errors import LabError
 
-LEFT_OUT = {"text": "not numbers", "identifier": "identifiers", "ignored": "as you chose"}
+LEFT_OUT = {
+    "text": "not numbers",
+    "identifier": "identifiers",
+    "blank": "empty",
+    "ignored": "as you chose",
+}
 
 
 def read_tables(

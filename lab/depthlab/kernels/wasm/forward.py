@@ -1,0 +1,168 @@
+"""The forward kernels. Only inputs that are not zero are multiplied."""
+
+from collections.abc import Sequence
+
+from depthlab.kernels.wasm.layout import (
+    BLOCK,
+    PANEL_BYTES,
+    PANEL_VECTORS,
+    ROW_BYTES,
+    TILE_BYTES,
+    VECTOR_BYTES,
+    Layer,
+)
+from depthlab.kernels.wasm.wat import (
+    Function,
+    Value,
+    const,
+    lanes,
+    load,
+    minimum,
+    op,
+    select,
+    splat,
+    vector,
+)
+from depthlab.streams import INCREMENT
+
+# The tiles that one sweep over the examples uses must stay in a 32 KiB first-level cache.
+TILES_PER_SWEEP = 3
+ZERO = const(0, "v128")
+
+
+def gather_bytes(f: Function, stem: Value, source: Value, scale: Value) -> None:
+    """Staged rows of bytes, each padded to whole blocks, become the stem's inputs."""
+    _gather(f, Layer(stem), source, scale, value_bytes=1)
+
+
+def gather_floats(f: Function, stem: Value, source: Value, scale: Value) -> None:
+    _gather(f, Layer(stem), source, scale, value_bytes=4)
+
+
+def _gather(f: Function, stem: Layer, source: Value, scale_at: Value, value_bytes: int) -> None:
+    scale = f.let(splat(load("f32", scale_at)))
+    staged_row = f.let(stem.input_blocks * (BLOCK * value_bytes))
+    for block in f.range(0, stem.input_blocks):
+        row, mask = f.let(stem.rows(stem.inputs, block)), f.let(stem.masks(stem.inputMasks, block))
+        staged = f.let(source + block * (BLOCK * value_bytes))
+        for _ in f.range(0, stem.examples):
+            for part in range(4):
+                if value_bytes == 1:
+                    pixels = f.let(load("v128", staged, 16 * part))
+                    values = [value * scale for value in _widen(pixels)]
+                    bits = op("i8x16.bitmask", "i32", vector("i8x16.ne", pixels, ZERO))
+                else:
+                    values = [f.let(load("v128", staged, 64 * part + 16 * i)) for i in range(4)]
+                    bits = _nonzero_bits(values)
+                for i, value in enumerate(values):
+                    f.store(row, value, 64 * part + 16 * i)
+                f.store(mask, bits, 2 * part, bits="16")
+            f.set(row, row + ROW_BYTES)
+            f.set(mask, mask + 8)
+            f.set(staged, staged + staged_row)
+
+
+def _widen(pixels: Value) -> list[Value]:
+    halves = [vector(f"i16x8.extend_{half}_i8x16_u", pixels) for half in ("low", "high")]
+    words = [vector(f"i32x4.extend_{half}_i16x8_u", h) for h in halves for half in ("low", "high")]
+    return [vector("f32x4.convert_i32x4_s", word) for word in words]
+
+
+def _nonzero_bits(values: Sequence[Value]) -> Value:
+    """Sixteen bits for four vectors. A NaN counts as not zero."""
+    a, b, c, d = (vector("f32x4.ne", value, ZERO) for value in values)
+    low, high = vector("i16x8.narrow_i32x4_s", a, b), vector("i16x8.narrow_i32x4_s", c, d)
+    return op("i8x16.bitmask", "i32", vector("i8x16.narrow_i16x8_s", low, high))
+
+
+def forward(f: Function, descriptor: Value, block: Value) -> None:
+    """One block of a layer's outputs, for all examples."""
+    layer = Layer(descriptor)
+    first_panel = f.let(block * 2)
+    end_panel = f.let(minimum(first_panel + 2, layer.output_panels))
+    with f.when(layer.kept):
+        for first in f.range(0, layer.input_blocks, TILES_PER_SWEEP):
+            for panel in f.range(first_panel, end_panel):
+                _sweep(f, layer, first, panel)
+    with f.when(layer.outputMasks):
+        _activate(f, layer, block, f.let((end_panel - first_panel) * PANEL_BYTES))
+
+
+def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
+    """outputs[example, panel] += inputs[example, unit] * W[unit, panel], over a few blocks."""
+    out = f.let(layer.panel(layer.outputs, panel))
+    # The first sweep starts every example from the bias.
+    start = f.let(select(first_block, out, layer.biases + panel * PANEL_BYTES))
+    start_step = f.let(select(first_block, const(ROW_BYTES), const(0)))
+    blocks = f.let(minimum(layer.input_blocks - first_block, TILES_PER_SWEEP))
+    first_tile = f.let(layer.tile(first_block, panel))
+    first_row = f.let(layer.rows(layer.inputs, first_block))
+    first_mask = f.let(layer.masks(layer.inputMasks, first_block))
+    for example in f.range(0, layer.examples):
+        sums = [f.let(load("v128", start, offset)) for offset in PANEL_VECTORS]
+        tile = f.let(first_tile)
+        row, mask = f.let(first_row + example * ROW_BYTES), f.let(first_mask + example * 8)
+        for _ in f.range(0, blocks):
+            for unit in f.set_bits(load("i64", mask)):
+                value = f.let(vector("v128.load32_splat", row + (unit << 2)))
+                add_scaled(f, sums, value, tile + (unit << 7))
+            f.set(tile, tile + layer.output_panels * TILE_BYTES)
+            f.set(row, row + layer.capacity * ROW_BYTES)
+            f.set(mask, mask + layer.capacity * 8)
+        for offset, total in zip(PANEL_VECTORS, sums, strict=True):
+            f.store(out, total, offset)
+        f.set(out, out + ROW_BYTES)
+        f.set(start, start + start_step)
+
+
+def add_scaled(f: Function, sums: Sequence[Value], factor: Value, address: Value) -> None:
+    """sums += factor * the panel's row at `address`: the inner loop of forward and update."""
+    row = f.let(address)
+    for offset, total in zip(PANEL_VECTORS, sums, strict=True):
+        f.set(total, f.multiply_add(factor, load("v128", row, offset), total))
+
+
+def _activate(f: Function, layer: Layer, block: Value, row_bytes: Value) -> None:
+    """outputs = scale * dropout(relu(bypass + gain * outputs)), and their masks."""
+    gain, scale = f.let(splat(layer.gain)), f.let(splat(layer.outputScale))
+    kept, residual = f.let(splat(layer.kept)), f.let(splat(layer.residual))
+    outputs = f.let(layer.rows(layer.outputs, block))
+    to_bypass = f.let((layer.inputs - layer.outputs) & layer.residual)
+    for at in f.range(0, row_bytes, 4 * VECTOR_BYTES):
+        first_unit = f.let(block * BLOCK + (at >> 2))
+        # The bypass is wider than the outputs, and must not spill into their padding.
+        units_left = splat(layer.outputCount - first_unit)
+        bypassed = [
+            f.let(vector("i32x4.gt_s", units_left, lanes(*range(4 * i, 4 * i + 4))) & residual)
+            for i in range(4)
+        ]
+        row = f.let(outputs + at)
+        mask = f.let(layer.masks(layer.outputMasks, block) + (at >> 5))
+        for example in f.range(0, layer.examples):
+            values = []
+            for i in range(4):
+                branch = load("v128", row, 16 * i) & kept
+                bypass = load("v128", row + to_bypass, 16 * i) & bypassed[i]
+                # pmax, with the operands in this order, lets a NaN through.
+                total = vector("f32x4.pmax", f.multiply_add(gain, branch, bypass), ZERO)
+                values.append(f.let(total * scale))
+            with f.when(layer.dropoutThreshold):
+                state = layer.dropoutState + example * layer.dropoutStride + first_unit * INCREMENT
+                _drop_units(f, values, f.let(splat(state)), f.let(splat(layer.dropoutThreshold)))
+            for i, value in enumerate(values):
+                f.store(row, value, 16 * i)
+            f.store(mask, _nonzero_bits(values), bits="16")
+            f.set(row, row + ROW_BYTES)
+            f.set(mask, mask + 8)
+
+
+def _drop_units(f: Function, values: Sequence[Value], state: Value, threshold: Value) -> None:
+    def folded(t: Value, shift: int) -> Value:
+        return t ^ vector("i32x4.shr_u", t, const(shift))
+
+    for i, value in enumerate(values):
+        steps = lanes(*(unit * INCREMENT % 2**32 for unit in range(4 * i, 4 * i + 4)))
+        t = f.let(vector("i32x4.add", state, steps))  # mulberry32, four draws at a time
+        f.set(t, vector("i32x4.mul", folded(t, 15), t | splat(1)))
+        f.set(t, t ^ vector("i32x4.add", t, vector("i32x4.mul", folded(t, 7), t | splat(61))))
+        f.set(value, value & vector("i32x4.ge_u", folded(t, 14), threshold))

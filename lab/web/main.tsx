@@ -1,0 +1,3 @@
+import * as lab from "./lab";
+
+Object.assign(globalThis, { depthlab: lab });

@@ -90,6 +90,9 @@ def unpack(files: Sequence[File], archives: contextlib.ExitStack) -> list[File]:
     files = [
         replace(f, path=PurePosixPath(unicodedata.normalize("NFC", str(f.path)))) for f in files
     ]
+    # torchvision keeps each download beside its unpacked copy.
+    packed_twins = {f"{file.path}.gz" for file in files}
+    files = [file for file in files if str(file.path) not in packed_twins]
     return sorted(files, key=lambda file: file.path.parts)
 
 

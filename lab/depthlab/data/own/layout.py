@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, takewhile
+from statistics import median_low
 
 from depthlab.data.own.cells import is_missing, is_number
 from depthlab.data.own.files import File
@@ -161,25 +162,27 @@ def _find_start(
     rows: Sequence[list[str]], numeric: Sequence[bool], has_header: bool | None
 ) -> tuple[int, list[str] | None]:
     """Which row is the first of data, and the header above it. Titles above that are passed by."""
-    start = next((i for i, row in enumerate(rows) if _is_data(row, numeric)), 0)
-    while start and len(rows[start - 1]) == len(numeric) and _has_numbers(rows[start - 1], numeric):
-        start -= 1  # a faulty first row must be reported, not taken for a title
-    filled = [sum(map(bool, row)) for row in rows[:start]]
-    if has_header is not False and max(filled, default=0) >= max(2, (len(numeric) + 1) // 2):
-        index = filled.index(max(filled))
-        return index + 1, [rows[index][0].removeprefix("# "), *rows[index][1:]]
+    filled = [sum(map(bool, row)) for row in rows]
+    for index, row in enumerate(rows if has_header is not False else []):
+        if filled[index] >= median_low(filled) and _is_data(row, numeric):
+            break
+        if filled[index] >= max(2, median_low(filled) - 1) and _is_worded(row, numeric):
+            return index + 1, [row[0].removeprefix("# "), *row[1:]]
+    titles = takewhile(lambda row: row[0].startswith("#") or not any(row[1:]), rows[:-1])
+    start = sum(1 for _ in takewhile(lambda row: not _is_data(row, numeric), titles))
     if has_header or (has_header is None and _is_numbered_header(rows[start])):
         return start + 1, rows[start]
     return start, None
 
 
-def _has_numbers(row: Sequence[str], numeric: Sequence[bool]) -> bool:
+def _is_worded(row: Sequence[str], numeric: Sequence[bool]) -> bool:
+    """Whether words stand over most columns of numbers."""
     cells = [cell for cell in compress(row, numeric) if not is_missing(cell)]
-    return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
+    return 2 * sum(map(is_number, cells)) < len(cells)
 
 
 def _is_data(row: Sequence[str], numeric: Sequence[bool]) -> bool:
-    return 2 * len(row) > len(numeric) and len(row) > 1 and _has_numbers(row, numeric)
+    return 2 * sum(map(is_number, compress(row, numeric))) > sum(numeric)
 
 
 def _is_numbered_header(row: Sequence[str]) -> bool:

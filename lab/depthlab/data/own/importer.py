@@ -24,7 +24,7 @@ from depthlab.data.writer import dataset_files, pool_of
 from depthlab.errors import LabError
 
 # Files to [height, width, RGBA], upright and at most MAX_SIDE a side; None if one is unreadable.
-Decoder = Callable[[Sequence[bytes]], Awaitable[Sequence[NDArray[np.uint8] | None]]]
+Decoder = Callable[[Sequence[File]], Awaitable[Sequence[NDArray[np.uint8] | None]]]
 
 READING_OPTIONS = ("label", "ignore", "keep", "header", "decimal", "encoding", "skip_bad")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -172,9 +172,7 @@ class Importer(contextlib.ExitStack):
         decoded: list[NDArray[np.uint8] | None] = []
         step = max(1, BATCH_BYTES // max(1, *(file.size for file in files)))
         for start in range(0, len(files), step):
-            decoded += await self.decode(
-                [file.head(file.size) for file in files[start : start + step]]
-            )
+            decoded += await self.decode(files[start : start + step])
         bad = [str(file) for file, image in zip(files, decoded, strict=True) if image is None]
         if bad and not options.skip_bad:
             problem = "damaged, or in a format that is not read here; JPEG and PNG always are"

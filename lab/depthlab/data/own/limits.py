@@ -13,6 +13,7 @@ LIMITS = {
     "classes": MAX_CLASSES,
     "characters in one row": 4_000_000,
 }
+MAX_PAGE_BYTES = 1_000_000_000  # the page holds every file in memory, but for loose images
 
 
 def check_limit(where: str, count: int, what: str) -> None:

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from depthlab.data.own.files import File
 from depthlab.data.own.options import MAX_SIDE
 
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF", "PPM", "AVIF")
 
 
-async def decode_images(contents: Sequence[bytes]) -> list[NDArray[np.uint8] | None]:
+async def decode_images(files: Sequence[File]) -> list[NDArray[np.uint8] | None]:
     with warnings.catch_warnings(action="ignore"):  # of odd metadata, which does no harm
-        return [_decode(content) for content in contents]
+        return [_decode(file.head(file.size)) for file in files]
 
 
 def _decode(content: bytes) -> NDArray[np.uint8] | None:

@@ -1,0 +1,1 @@
+"""Timing the engines beside their peers: the same work, warmed up, interleaved, medians."""

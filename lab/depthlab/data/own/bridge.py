@@ -71,6 +71,10 @@ def begin(given: list[dict[str, Any]], decode: PageDecoder, progress: Progress) 
     _imports[:] = [Importer(files, decode_images, progress)]
 
 
+def warm_up() -> None:
+    """Calling this loads the module, while the user is still choosing a file."""
+
+
 async def report(fields: dict[str, Any], build: bool) -> Report:
     (importer,) = _imports
     try:

@@ -84,6 +84,12 @@ def assemble(
     return analysis
 
 
+def with_problems(problems: list[Problem], analysis: Analysis) -> Analysis:
+    analysis.problems += problems
+    analysis.complete &= not any(problem.required for problem in problems)
+    return analysis
+
+
 def _site(record: Record) -> str:
     at = record.environment
     software = ", ".join(f"{name} {version}" for name, version in at.software.items())

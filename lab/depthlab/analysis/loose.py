@@ -11,7 +11,7 @@ from depthlab.analysis.arms import Arm
 from depthlab.analysis.cohort import DEFAULT_THRESHOLD, analyze_cohort, assemble
 from depthlab.analysis.model import Analysis, Problem
 from depthlab.errors import LabError
-from depthlab.record import Record
+from depthlab.record import Record, parse_record
 from depthlab.spec import Spec
 from depthlab.studies.plan import setting_text
 
@@ -56,6 +56,16 @@ def analyze_records(
         list(arms), controls.pop() if len(controls) == 1 else control, threshold
     )
     return assemble(title, main, problems + unpaired, records.values())
+
+
+def parse_records(texts: Mapping[str, bytes]) -> tuple[dict[str, Record], list[Problem]]:
+    records, problems = {}, []
+    for name, text in texts.items():
+        try:
+            records[name] = parse_record(text)
+        except LabError as error:
+            problems.append(Problem(run=name, arm="", kind="malformed", reason=str(error)))
+    return records, problems
 
 
 def _settings(record: Record, spec: Spec) -> Settings:

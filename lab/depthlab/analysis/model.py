@@ -119,7 +119,9 @@ Verdict = Literal["better", "worse", "not-shown", "one-seed", "none"]
 
 class Finding(Struct, kw_only=True):
     arm: str
-    topic: Literal["selected", "final", "selected-loss", "final-loss", "speed", "rate", "seeds"]
+    topic: Literal[
+        "selected", "final", "selected-loss", "final-loss", "speed", "rate", "seeds", "theory"
+    ]
     verdict: Verdict
     text: str
 

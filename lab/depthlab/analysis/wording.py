@@ -64,6 +64,10 @@ def sentences(arm: str, comparison: Comparison, with_loss: bool) -> Iterator[Fin
 
 
 def _evidence(value: Interval, decimals: int | None, signed: bool = True) -> str:
+    # Show on which side of "no difference" an end lies, however near to it.
+    gaps = [abs(end - (not signed)) for end in (value.low, value.high) if end is not None]
+    while decimals is not None and decimals < 8 and any(0 < g < 0.5 / 10**decimals for g in gaps):
+        decimals += 1
     low, high = number(value.low, decimals, signed), number(value.high, decimals, signed)
     return f"95% interval {low} to {high}, {value.n} seeds"
 

@@ -1,4 +1,4 @@
-"""The arguments that `depthlab run` and `depthlab-train` share."""
+"""The arguments that several commands share, `depthlab-train` among them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,4 +25,8 @@ BudgetMoneyOption = Annotated[
 ]
 HourlyPriceOption = Annotated[
     float | None, typer.Option("--hourly-price", help="What one device-hour costs.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
+ReportOption = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="Write the report to this folder.")
 ]

@@ -42,8 +42,11 @@ export function denseRows({ examples, network }: Workload, start: number, count:
   };
 }
 
-/** W as [in, out], which is the peers' faster layout, and b: two entries a layer. */
-export function denseParameters({ network, weights }: Workload) {
+/** W and b, two entries a layer. Each peer takes W in the layout that is faster for it. */
+export function denseParameters(
+  { network, weights }: Workload,
+  layout: "in-out" | "out-in" = "in-out",
+) {
   return network.layers.flatMap(({ inputs, outputs, offset }) => {
     const transposed = new Float32Array(inputs * outputs);
     for (let o = 0; o < outputs; o++) {
@@ -52,7 +55,9 @@ export function denseParameters({ network, weights }: Workload) {
     }
     const bias = offset + inputs * outputs;
     return [
-      { values: transposed, shape: [inputs, outputs] },
+      layout === "in-out"
+        ? { values: transposed, shape: [inputs, outputs] }
+        : { values: weights.slice(offset, bias), shape: [outputs, inputs] },
       { values: weights.slice(bias, bias + outputs), shape: [outputs] },
     ];
   });

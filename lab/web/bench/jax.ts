@@ -24,7 +24,7 @@ export async function jax(workload: Workload, device: string): Promise<Contender
   function logits(parameters: np.Array[], x: np.Array): np.Array {
     return layers.reduce((h, { outputs }, index) => {
       const linear = (input: np.Array) =>
-        np.dot(input, parameters[2 * index]).add(parameters[2 * index + 1]);
+        np.dot(input, parameters[2 * index].transpose()).add(parameters[2 * index + 1]);
       if (index === layers.length - 1) return linear(h);
       return nn.relu(index === 0 ? linear(h) : linear(h.ref).add(h.slice([], [0, outputs])));
     }, x);
@@ -42,7 +42,7 @@ export async function jax(workload: Workload, device: string): Promise<Contender
     return { value, v, w: weights.map((old, i) => old.sub(v[i].ref.mul(layers[i >> 1].lr))) };
   });
 
-  const initial = denseParameters(workload);
+  const initial = denseParameters(workload, "out-in");
   let w = initial.map(upload);
   let v = initial.map(({ values, shape }) => upload({ values: values.map(() => 0), shape }));
   const batches = Array.from({ length: batchCount(workload) }, (_, index) => {

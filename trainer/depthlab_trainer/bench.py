@@ -28,7 +28,7 @@ from depthlab_trainer.steps.trial import start_epoch, time_steps
 STOCK, STOCK_FUSED, STOCK_GRAPH = "stock eager", "stock eager, fused SGD", "stock graph, fused SGD"
 CPU_TARGETS = {"small": 1.5, "wide": 1.5, "full": 1.25}  # times stock eager
 CUDA_TARGETS = {"full": 2.0}  # times stock graph with fused SGD
-TURN_SECONDS = 0.3
+TURN_SECONDS = 0.04  # short, so that a disturbance meets every path alike
 
 
 class Timing(Struct):
@@ -96,7 +96,7 @@ def _measure(preset: str, device: Device, rounds: int) -> Timing:
 
     masks = start_epoch(state, 0)
     warm_up = [time_steps(step, masks[:2], device) for step in steps.values()]
-    masks = masks[: max(8, round(TURN_SECONDS / min(warm_up)))]
+    masks = masks[: max(4, round(TURN_SECONDS / min(warm_up)))]
     turns = [[time_steps(step, masks, device) for step in steps.values()] for _ in range(rounds)]
     by_path = zip(steps, zip(*turns, strict=True), strict=True)
     step_ms = {path: 1000 * statistics.median(seconds) for path, seconds in by_path}

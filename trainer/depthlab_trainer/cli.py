@@ -76,7 +76,8 @@ def train(
         if ray is None:
             from depthlab_trainer.executor import LocalExecutor
 
-            executor = stack.enter_context(closing(LocalExecutor(folder, options, bars)))
+            executor = stack.enter_context(closing(local := LocalExecutor(folder, options, bars)))
+            local.check(run.spec for run in plan.runs)
         elif find_spec("ray"):
             from depthlab_trainer.ray_cluster import connected
             from depthlab_trainer.ray_executor import RayExecutor
@@ -97,7 +98,7 @@ def bench(
     device: DeviceOption = "auto",
     precision: PrecisionOption = "auto",
     threads: ThreadsOption = None,
-    rounds: Annotated[int, typer.Option(min=1, help="How often each path is timed.")] = 7,
+    rounds: Annotated[int, typer.Option(min=1, help="How often each path is timed.")] = 25,
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
     """Time a training step on each of the trainer's paths, beside stock PyTorch."""

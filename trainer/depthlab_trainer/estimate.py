@@ -55,7 +55,7 @@ def _time(
     examples = Tensors(examples.features.repeat(repeats, 1), examples.labels.repeat(repeats))
     for _ in range(2):
         start = time.perf_counter()
-        evaluate.evaluate(state.network, examples)
+        evaluate.evaluate(step, examples)
         fastest = min(fastest, time.perf_counter() - start)
     return seconds, fastest / len(examples.labels), len(state.weights)
 

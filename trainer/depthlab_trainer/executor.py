@@ -2,8 +2,10 @@
 
 import asyncio
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 from rich.progress import Progress
@@ -12,8 +14,10 @@ from depthlab.data.dataset import open_dataset
 from depthlab.executor import Job
 from depthlab.record import Record
 from depthlab.spec import Spec
+from depthlab.weights import ModelData
 from depthlab_trainer.device import choose_device
 from depthlab_trainer.estimate import estimate_seconds
+from depthlab_trainer.memory import check_fits
 from depthlab_trainer.options import Options
 from depthlab_trainer.progress import watch
 from depthlab_trainer.run import run_events
@@ -42,7 +46,7 @@ class LocalExecutor:
     slots = 1
 
     def __init__(self, out: Path, options: Options, bars: Progress) -> None:
-        choose_device(options)  # refuses a missing device before the study starts
+        self.device = choose_device(options)
         self.out, self.options, self.bars = out, options, bars
         # One thread does all of PyTorch's work, which leaves the event loop free for Ctrl-C.
         self._thread = ThreadPoolExecutor(max_workers=1)
@@ -64,6 +68,12 @@ class LocalExecutor:
         manifest = open_dataset(spec.dataset).manifest
         work = self._thread.submit(estimate_seconds, spec, manifest, self.options)
         return await asyncio.wrap_future(work)
+
+    def check(self, specs: Iterable[Spec]) -> None:
+        """Refuse now, not hours into the study, a run that this device cannot hold."""
+        manifest_of = cache(lambda name: open_dataset(name).manifest)
+        for spec in specs:
+            check_fits(spec, ModelData.of(manifest_of(spec.dataset)), self.device)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -22,7 +22,7 @@ def layer_views(vector: Tensor, layers: Sequence[Layer]) -> list[tuple[Tensor, T
     ]
 
 
-def _module(weight: Tensor, bias: Tensor) -> nn.Module:
+def _module(weight: Tensor, bias: Tensor) -> nn.Linear | nn.Conv2d:
     outputs, inputs = weight.shape[:2]
     # On the meta device nothing is allocated, and no number is drawn from the user's generator.
     module = (
@@ -60,8 +60,8 @@ class Network(nn.Module):
         x = features.flatten(1)
         if self.mean is not None and self.scale is not None:
             x = (x - self.mean) / self.scale
-        x = x.to(self.get_parameter("head.bias").dtype)
-        return x if self.divisor == 1 else x / self.divisor
+        x = x.to(self.head.weight.dtype, copy=self.divisor != 1)
+        return x if self.divisor == 1 else x.div_(self.divisor)
 
     def forward(
         self,

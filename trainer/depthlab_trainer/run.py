@@ -152,7 +152,7 @@ class Run:
                 self.step.prepare(*kind)
         if self.epoch == 0 or (self.epoch + 1) % GRADIENT_NORM_EPOCHS == 0:
             with self._clock("evaluate"):
-                norms = evaluate.gradient_norms(self.state, *steps[0])
+                norms = evaluate.gradient_norms(self.step, *steps[0])
             self._diagnostics.gradient_norms.append(
                 GradientNorms(epoch=self.epoch + 1, layers=norms)
             )
@@ -186,7 +186,7 @@ class Run:
         # The extremes show a NaN too, and need no copy of the weights.
         if not all(map(math.isfinite, state.weights.aminmax())):
             raise DivergedError("a weight is not finite")
-        score, diagnostics = evaluate.validate(state.network, self.data.train, self.data.validation)
+        score, diagnostics = evaluate.validate(self.step, self.data.train, self.data.validation)
         if all(score.loss < earlier.validation.loss for earlier in reversed(record.history)):
             record.selected_epoch = self.epoch + 1
             self.selected.copy_(state.weights)
@@ -202,7 +202,7 @@ class Run:
         )
 
     def _score_endpoints(self) -> None:
-        spec, state, network = self.spec, self.state, self.state.network
+        spec, state, step = self.spec, self.state, self.step
         examples = self.dataset.examples("test", spec.test_size) if spec.test_size else None
         test = Tensors.of(examples, self.device.torch) if examples else None
         checkpoints = {each.epoch: each.diagnostics for each in self.record.history}
@@ -215,12 +215,12 @@ class Run:
                 if known and spec.train_size <= evaluate.PROBE_EXAMPLES:
                     train_scores[epoch] = known.probe  # which was the whole training set
                 else:
-                    train_scores[epoch] = evaluate.evaluate(network, self.data.train)
+                    train_scores[epoch] = evaluate.evaluate(step, self.data.train)
                 if test:
-                    test_scores[epoch] = evaluate.evaluate_test(network, test)
+                    test_scores[epoch] = evaluate.evaluate_test(step, test)
             if test and spec.loss == "squared-error":
                 state.weights.copy_(torch.from_numpy(self._initial_weights()))
-                initial = evaluate.evaluate(network, test)
+                initial = evaluate.evaluate(step, test)
         self._diagnostics.train_selected = train_scores[best]
         self._diagnostics.train_final = train_scores[last]
         if examples:

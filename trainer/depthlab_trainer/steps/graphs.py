@@ -1,10 +1,12 @@
 """Replaying a step from CUDA graphs: one for each mask and batch size, captured on first use."""
 
+import gc
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
 import torch
+from torch import Tensor
 
 from depthlab_trainer.steps.state import Mask, Step
 
@@ -30,8 +32,18 @@ class CudaRecorder:
         with torch.cuda.stream(self.stream):
             work()
         torch.cuda.current_stream().wait_stream(self.stream)
-        with torch.cuda.graph(graph, pool=self.pool, stream=self.stream):
-            work()
+        collecting = gc.isenabled()
+        gc.disable()  # freeing an earlier run's graph during a capture would spoil the capture
+        try:
+            # After a failed capture, `torch.cuda.graph` does not switch back from its stream.
+            with (
+                torch.cuda.stream(torch.cuda.current_stream()),
+                torch.cuda.graph(graph, pool=self.pool, stream=self.stream),
+            ):
+                work()
+        finally:
+            if collecting:
+                gc.enable()
         return graph.replay
 
 
@@ -49,3 +61,6 @@ class GraphedStep(Step):
     def __call__(self, kept: Mask, size: int) -> None:
         self.prepare(kept, size)
         self.replays[kept, size]()
+
+    def logits(self, features: Tensor) -> Tensor:
+        return self.step.logits(features)

@@ -3,11 +3,14 @@
 Shapes: x and h are [batch, in], z and dz are [batch, out], W is [out, in].
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from depthlab.network import activation_gain
+from depthlab_trainer.model import Gain
 from depthlab_trainer.steps.products import Products
 from depthlab_trainer.steps.state import Mask, State, Step
 
@@ -24,38 +27,20 @@ class ManualStep(Step):
         self.slope = self.gain / (1 - state.spec.unit_dropout)
         self.one_hot = torch.eye(len(state.network.classes), device=state.weights.device)
 
+    @torch.inference_mode()
     def __call__(self, kept: Mask, size: int) -> None:
         state, products, spec = self.state, self.products, self.state.spec
         *hidden, head = state.layers
         batch = state.feed.batch(size)
         gains = [1.0, *state.gains(kept)]  # the stem's, then the branches'
-
-        h = state.network.inputs(batch.features)
-        activations = [h]
-        for index, (layer, gain) in enumerate(zip(hidden, gains, strict=True)):
-            width = len(layer.bias)
-            if gain is None:
-                z = h[:, :width].contiguous() if self.slope == 1 else h[:, :width].clone()
-            else:
-                z = products.forward(layer, h)
-                if isinstance(gain, Tensor) and index:
-                    torch.addcmul(h[:, :width], z, gain, out=z)
-                elif spec.residual and index:
-                    z += h[:, :width]
-                z.relu_()
-            if self.gain != 1:
-                z *= self.gain
-            if batch.units:
-                z *= batch.units[index]
-            activations.append(h := z)
-
-        loss, dz = self._loss_and_gradient(products.forward(head, h), batch.labels)
+        *activations, logits = self._forward(batch.features, gains, batch.units)
+        loss, dz = self._loss_and_gradient(logits, batch.labels)
         # Each input gradient needs W as it was, so it comes before that layer's update.
         dh = products.input_gradient(head, dz)
-        products.update(head, dz, h)
+        products.update(head, dz, activations[-1])
         for index in reversed(range(len(hidden))):
             layer, gain, x = hidden[index], gains[index], activations[index]
-            width = len(layer.bias)
+            width = spec.hidden[index]
             d_sum = relu_backward(dh, activations[index + 1], 0)  # of bypass + gain * (W x + b)
             if self.slope != 1:
                 d_sum *= self.slope
@@ -67,19 +52,46 @@ class ManualStep(Step):
             if index:
                 dh = products.input_gradient(layer, dz)
                 if spec.residual:
-                    dh[:, :width].add_(d_sum)
+                    dh.narrow(1, 0, width).add_(d_sum)
             products.update(layer, dz, x)
         state.feed.advance(loss, size)
 
+    @torch.inference_mode()
+    def logits(self, features: Tensor) -> Tensor:
+        return self._forward(features, [1.0] * len(self.state.spec.hidden), None)[-1]
+
+    def _forward(
+        self, features: Tensor, gains: Sequence[Gain], units: Sequence[Tensor] | None
+    ) -> list[Tensor]:
+        """The inputs, each hidden layer's output, and the logits."""
+        spec, (*hidden, head) = self.state.spec, self.state.layers
+        h = self.state.network.inputs(features)
+        activations = [h]
+        for index, (layer, gain, width) in enumerate(zip(hidden, gains, spec.hidden, strict=True)):
+            if gain is None:
+                z = h.narrow_copy(1, 0, width)  # never negative, so it needs no ReLU
+            else:
+                z = self.products.forward(layer, h)
+                if isinstance(gain, Tensor):
+                    torch.addcmul(h.narrow(1, 0, width), z, gain, out=z)
+                elif spec.residual and index:
+                    z.add_(h.narrow(1, 0, width))
+                z.relu_()
+            if self.gain != 1:
+                z.mul_(self.gain)
+            if units:
+                z.mul_(units[index])
+            activations.append(h := z)
+        logits = self.products.forward(head, h)
+        return [*activations, logits.relu_() if spec.head_relu else logits]
+
     def _loss_and_gradient(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         spec = self.state.spec
-        if spec.head_relu:
-            logits.relu_()
         targets = self.one_hot.index_select(0, labels)
         if spec.loss == "cross-entropy":
             log_p = logits.log_softmax(1)
             loss = functional.nll_loss(log_p, labels)
-            dz = log_p.exp_().sub_(targets).div_(len(labels))
+            dz = log_p.exp_().sub_(targets).div_(labels.shape[0])
         else:
             dz = logits - targets
             loss = dz.square().mean()

@@ -17,9 +17,9 @@ def fast_paths(spec: Spec, device: Device) -> list[str]:
         return ["graph"] if device.is_cuda else []
     if device.is_cuda:
         return ["graph-triton", "graph", "manual"]
-    has_wide_vectors = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    is_recent_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     has_onednn = torch.backends.mkldnn.is_available()
-    return ["onednn", "manual"] if has_wide_vectors and has_onednn else ["manual"]
+    return ["onednn", "manual"] if is_recent_x86 and has_onednn else ["manual"]
 
 
 def make_step(path: str, state: State, device: Device) -> Step:

@@ -1,10 +1,14 @@
 """A dense layer's three matrix products, as the hand-written step uses them."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
 from depthlab.spec import Spec
 from depthlab_trainer.steps.state import LayerState
+
+VECTOR = 16  # floats
 
 
 class Products:
@@ -21,28 +25,22 @@ class Products:
 
     def update(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
         """Gradient, momentum, step and shrinkage."""
-        self.update_weight(layer, dz, x)
-        torch.add(dz.sum(0), layer.bias_momentum, alpha=self.momentum, out=layer.bias_momentum)
-        layer.bias.sub_(layer.bias_momentum, alpha=layer.lr)
+        layer.weight_momentum.addmm_(dz.t(), x, beta=self.momentum)
+        self._accumulate(dz.sum(0), layer.bias_momentum)
+        layer.parameters.sub_(layer.momentum, alpha=layer.lr)
         self.shrink(layer)
-
-    def update_weight(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
-        layer.weight_momentum.addmm_(dz.T, x, beta=self.momentum)
-        layer.weight.sub_(layer.weight_momentum, alpha=layer.lr)
 
     def shrink(self, layer: LayerState) -> None:
         if self.keep != 1:
-            layer.weight.mul_(self.keep)
-            layer.bias.mul_(self.keep)
+            layer.parameters.mul_(self.keep)
+
+    def _accumulate(self, gradient: Tensor, v: Tensor) -> Tensor:
+        return torch.add(gradient, v, alpha=self.momentum, out=v)
 
 
 class OneDnnProducts(Products):
-    """With oneDNN, which uses AVX-512 on every CPU that has it, where MKL does so only on Intel's.
+    """With oneDNN, which uses AVX-512 on any CPU that has it. MKL keeps to AVX2 on AMD's."""
 
-    A call costs more to start, so small products stay with the BLAS.
-    """
-
-    LEAST_MULTIPLY_ADDS = 2_000_000
     TILE = 2**19  # weights whose gradient exists at one time: few enough to stay in the cache
 
     def __init__(self, spec: Spec) -> None:
@@ -50,29 +48,40 @@ class OneDnnProducts(Products):
         self._linear = torch.ops.mkldnn._linear_pointwise.default
 
     def forward(self, layer: LayerState, x: Tensor) -> Tensor:
-        if self._is_small(layer, x):
+        if _suits_blas(x.shape[0], layer.weight.shape):
             return super().forward(layer, x)
         return self._product(x, layer.weight, layer.bias)
 
     def input_gradient(self, layer: LayerState, dz: Tensor) -> Tensor:
-        if self._is_small(layer, dz):
+        if _suits_blas(dz.shape[0], layer.weight.shape):
             return super().input_gradient(layer, dz)
-        return self._product(dz, layer.weight.T)
+        return self._product(dz, layer.weight.t())
 
-    def update_weight(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
-        if self._is_small(layer, x):
-            return super().update_weight(layer, dz, x)
+    def update(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
+        if dz.shape[1] >= VECTOR and _suits_blas(x.shape[0], layer.weight.shape):
+            super().update(layer, dz, x)
+            return
+        whole = dz.t(), layer.weight, layer.weight_momentum
         rows = max(1, self.TILE // x.shape[1])
-        tiles = (each.split(rows) for each in (dz.T, layer.weight, layer.weight_momentum))
-        for dz_tile, w, v in zip(*tiles, strict=True):
-            torch.add(self._product(dz_tile, x.T), v, alpha=self.momentum, out=v)
-            w.sub_(v, alpha=layer.lr)
-        return None
-
-    def _is_small(self, layer: LayerState, batch: Tensor) -> bool:
-        return layer.weight.numel() * batch.shape[0] < self.LEAST_MULTIPLY_ADDS
+        tiles = (
+            zip(*(each.split(rows) for each in whole), strict=True)
+            if rows < dz.shape[1]
+            else [whole]
+        )
+        for dz_tile, w, v in tiles:
+            w.sub_(self._accumulate(self._product(dz_tile, x.t()), v), alpha=layer.lr)
+        layer.bias.sub_(self._accumulate(dz.sum(0), layer.bias_momentum), alpha=layer.lr)
+        self.shrink(layer)
 
     def _product(self, a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
         """a @ b.T + bias"""
         result: Tensor = self._linear(a, b, bias, "none", [], "")
         return result
+
+
+@cache
+def _suits_blas(batch: int, shape: tuple[int, ...]) -> bool:
+    """A BLAS call starts sooner. But at ragged sizes its rounding depends on the thread count."""
+    outputs, inputs = shape
+    ragged = batch % VECTOR or inputs % VECTOR or (outputs > VECTOR and outputs % VECTOR)
+    return batch * outputs * inputs < 2_000_000 and not ragged

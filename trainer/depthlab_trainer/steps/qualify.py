@@ -1,6 +1,7 @@
 """Checking each fast path against the eager one on the user's device, and choosing among them."""
 
 import time
+from itertools import product
 from typing import NamedTuple
 
 import torch
@@ -80,10 +81,14 @@ def _attempt(path: str, spec: Spec, data: ModelData, device: Device) -> Attempt:
 def check(step: Step, tolerance: float) -> None:
     """Take 20 steps beside the eager path, with changing masks, gains and dropout seeds."""
     state, batch = step.state, step.state.spec.batch_size
-    masks = start_epoch(state, 0)
+    # Each branch is both kept and dropped, and each mask comes back under other gains.
+    masks = [
+        tuple(pattern[index % 2] or not p for index, p in enumerate(state.spec.drop))
+        for pattern in product((True, False), repeat=2)
+    ]
     for epoch in range(TRIAL_STEPS // TRIAL_BATCHES):
-        # Masks come back in later epochs, so their graphs are replayed under other gains.
-        masks = [*start_epoch(state, epoch)[:2], *masks[:2]]
+        start_epoch(state, epoch)
+        masks = [*masks[1:], masks[0]]
         for index, kept in enumerate(masks):
             size = (batch + 1) // 2 if index == len(masks) - 1 else batch
             before = [tensor.clone() for tensor in state.tensors()]

@@ -25,6 +25,8 @@ class LayerState(NamedTuple):
     bias: Tensor
     weight_momentum: Tensor
     bias_momentum: Tensor
+    parameters: Tensor  # W and b as one vector
+    momentum: Tensor  # likewise
     lr: float
 
 
@@ -39,9 +41,11 @@ class State:
         self.network = Network(spec, stored, self.weights)
         layers = list(named_layers(spec, data).values())
         views = layer_views(self.weights, layers), layer_views(self.momentum, layers)
+        sizes = [layer.parameters for layer in layers]
+        vectors = self.weights.split(sizes), self.momentum.split(sizes)
         self.layers = [
-            LayerState(*w, *v, min(spec.lr * layer.rate, FLOAT32_MAX))
-            for w, v, layer in zip(*views, layers, strict=True)
+            LayerState(*w, *v, all_w, all_v, min(spec.lr * layer.rate, FLOAT32_MAX))
+            for w, v, all_w, all_v, layer in zip(*views, *vectors, layers, strict=True)
         ]
 
     def gains(self, kept: Mask) -> list[Gain]:
@@ -72,3 +76,9 @@ class Step:
 
     def __call__(self, kept: Mask, size: int) -> None:
         raise NotImplementedError
+
+    def logits(self, features: Tensor) -> Tensor:
+        """With every branch at gain 1."""
+        with torch.no_grad():
+            result: Tensor = self.state.network(features)
+        return result

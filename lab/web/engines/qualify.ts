@@ -1,71 +1,58 @@
 // An engine earns its use on this device: the PyTorch fixture, then steps at the wanted size.
 import { messageOf } from "../errors";
-import type { Attempt, Oracle } from "../generated/core";
-import { checkCase } from "../parity/check";
-import { branchesOf, classesOf, type Network } from "../run/network";
-import { uniform } from "../run/streams";
+import type { Attempt, Case, Oracle } from "../generated/core";
+import { type CaseReport, checkCase } from "../parity/check";
+import type { Network } from "../run/network";
 import type { Backend, Engine } from "./engine";
 import { loadEngine } from "./load";
+import { pipelined } from "./pipelined";
+import { Trial } from "./trial";
 
-const TIMING_MS = 25;
 const passedFixture = new WeakSet<Engine>();
 
-export async function fixture(): Promise<Oracle> {
+/** Hold an engine against the reference: on the built-in fixture, unless cases are given. */
+export async function parity(backend: Backend, cases?: Case[], cores = 1): Promise<CaseReport[]> {
+  const [engine, reports] = [await loadEngine(backend), [] as CaseReport[]];
+  for (const probed of cases ?? (await fixture()).cases) {
+    const check = (checked: Engine) => checkCase(checked, probed, cores);
+    reports.push(await (backend === "webgpu" ? pipelined(engine, check) : check(engine)));
+  }
+  return reports;
+}
+
+async function fixture(): Promise<Oracle> {
   return (await import("../generated/fixture.json")).default as Oracle;
 }
 
-export async function qualify(backend: Backend, network: Network): Promise<Attempt> {
+/** A backend's engine, once it has passed the fixture. A replaced device has to pass again. */
+export async function trustedEngine(backend: Backend): Promise<Engine> {
+  const engine = await loadEngine(backend);
+  for (const { name, failures } of passedFixture.has(engine) ? [] : await parity(backend)) {
+    if (failures.length) throw new Error(`it disagrees with PyTorch: ${name}, ${failures[0]}`);
+  }
+  passedFixture.add(engine);
+  return engine;
+}
+
+/** The first network is trained and timed. The others only have to fit. */
+export async function qualify(backend: Backend, networks: Network[], cores = 1): Promise<Attempt> {
   const began = performance.now();
   const attempt = { backend, passed: false, reason: "", step_ms: null as number | null };
   try {
-    const engine = await loadEngine(backend);
-    for (const probed of passedFixture.has(engine) ? [] : (await fixture()).cases) {
-      const [failure] = (await checkCase(engine, probed)).failures;
-      if (failure) throw new Error(`it disagrees with PyTorch: ${probed.name}, ${failure}`);
+    const engine = await trustedEngine(backend);
+    for (const network of networks.slice(1)) (await engine.create(network)).dispose();
+    const trial = new Trial(networks[0]);
+    if (backend !== "cpu") {
+      const actual = await trial.stepped(engine);
+      // A browser that cannot run the CPU engine may still use its GPU.
+      const cpu = await loadEngine("cpu").catch(() => null);
+      if (cpu) trial.compare(actual, await trial.stepped(cpu));
     }
-    passedFixture.add(engine);
-    attempt.step_ms = await trialStepMs(engine, network);
+    attempt.step_ms = await trial.stepMs(engine, cores);
     attempt.passed = true;
     attempt.reason = "matches PyTorch and trains at this size";
   } catch (error) {
     attempt.reason = messageOf(error);
   }
   return { ...attempt, seconds: (performance.now() - began) / 1000 };
-}
-
-/** Train on made-up examples, a fifth of whose inputs are not zero, as in MNIST. */
-async function trialStepMs(engine: Engine, wanted: Network): Promise<number> {
-  // The user's rate may diverge, and that is no fault of the engine.
-  const network = { ...wanted, layers: wanted.layers.map((layer) => ({ ...layer, lr: 1e-9 })) };
-  const { batchSize, layers } = network;
-  const Features = network.dtype === "uint8" ? Uint8Array : Float32Array;
-  const features = new Features(batchSize * layers[0].inputs).map((_, i) => +(uniform(1, i) < 0.2));
-  const labels = new Uint16Array(batchSize).map((_, i) => i % classesOf(network));
-  const weights = new Float32Array(network.parameters);
-  for (const { inputs, outputs, offset } of layers) {
-    const [end, root] = [offset + outputs * (inputs + 1), Math.sqrt(inputs)];
-    for (let i = offset; i < end; i++) weights[i] = (2 * uniform(2, i) - 1) / root;
-  }
-  const examples = { features, labels };
-  const model = await engine.create(network);
-  try {
-    await model.setWeights(weights);
-    let fastest = Number.POSITIVE_INFINITY;
-    for (let steps = 1, elapsed = 0; steps <= 2 || elapsed < TIMING_MS / 2; steps *= 2) {
-      const began = performance.now();
-      const losses = await model.train(examples, {
-        order: new Uint32Array(steps * batchSize).map((_, i) => i % batchSize),
-        gains: new Float32Array(steps * branchesOf(network)).fill(1),
-        dropoutSeeds: new Uint32Array(steps),
-      });
-      elapsed = performance.now() - began;
-      if (!losses.every((loss) => loss > 0 && Number.isFinite(loss))) {
-        throw new Error(`a trial step at this size gave the loss ${losses[0]}`);
-      }
-      if (elapsed > 0) fastest = Math.min(fastest, elapsed / steps);
-    }
-    return fastest;
-  } finally {
-    model.dispose();
-  }
 }

@@ -5,7 +5,7 @@ import type { Spec } from "../generated/core";
 import type { Progress, RunResult } from "../run/job";
 import { type Network, networkOf, shapeOf } from "../run/network";
 import { fitSpec, isCheckpoint, parseSpec, stepsPerEpoch } from "../run/spec";
-import { BACKEND_CHOICES, type BackendChoice, type Choice, chooseEngine } from "./choose";
+import { BACKEND_CHOICES, type BackendChoice, type Choice, chooseEngine, stepWork } from "./choose";
 import { withWorker } from "./pool";
 
 const MAX_CORES = 8;
@@ -39,11 +39,13 @@ export async function openPlan(specs: unknown[], backend: BackendChoice = "auto"
   }
   const checked = specs.map(checkSpec);
   const networks = checked.map(specNetwork);
-  const choice = await chooseEngine(backend, networks);
   const bytes = checked.reduce((most, spec, i) => Math.max(most, runBytes(spec, networks[i])), 0);
   const cores = Math.min(MAX_CORES, navigator.hardwareConcurrency);
   const fitting = Math.min(cores, specs.length, Math.floor(MEMORY_BUDGET / bytes));
-  const slots = choice.backend === "cpu" ? Math.max(1, fitting) : 1;
+  const cpuSlots = Math.max(1, fitting);
+  const cpu = { slots: cpuSlots, coresPerRun: Math.floor(cores / cpuSlots) };
+  const choice = await chooseEngine(backend, networks, cpu);
+  const slots = choice.backend === "cpu" ? cpuSlots : 1;
   const largest = networks.reduce((most, network) => Math.max(most, stepWork(network)), 0);
   return new Plan(choice, slots, Math.floor(cores / slots), choice.stepMs / largest);
 }
@@ -51,11 +53,6 @@ export async function openPlan(specs: unknown[], backend: BackendChoice = "auto"
 function runBytes(spec: Spec, { parameters, layers, dtype }: Network): number {
   const values = (spec.train_size + spec.validation_size + spec.test_size) * layers[0].inputs;
   return parameters * BYTES_PER_PARAMETER + values * (dtype === "uint8" ? 1 : 4);
-}
-
-/** A step's cost grows with the batch, on top of the update, which costs about eight examples. */
-function stepWork({ parameters, batchSize }: Network): number {
-  return parameters * (batchSize + 8);
 }
 
 export class Plan {

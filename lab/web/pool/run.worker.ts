@@ -3,9 +3,9 @@ import { expose, transfer } from "comlink";
 import { Dataset, type ShardSource } from "../data/dataset";
 import type { Backend } from "../engines/engine";
 import { loadEngine } from "../engines/load";
-import { fixture, qualify } from "../engines/qualify";
-import type { Case, Manifest } from "../generated/core";
-import { type CaseReport, checkCase } from "../parity/check";
+import { probe } from "../engines/probe";
+import { parity, qualify, trustedEngine } from "../engines/qualify";
+import type { Manifest } from "../generated/core";
 import { allLogits } from "../run/evaluate";
 import type { Job, Progress, RunResult } from "../run/job";
 import { runJob } from "../run/loop";
@@ -21,7 +21,9 @@ export interface Caller extends ShardSource {
 let running = new AbortController();
 
 const api = {
+  probe,
   qualify,
+  parity,
 
   async run(backend: Backend, job: Job, manifest: Manifest, caller: Caller): Promise<RunResult> {
     running = new AbortController();
@@ -29,7 +31,8 @@ const api = {
     const result = await runJob(job, {
       backend,
       signal,
-      engine: await loadEngine(backend),
+      // This worker may hold another GPU device than the one that qualified.
+      engine: await (backend === "cpu" ? loadEngine : trustedEngine)(backend),
       dataset: new Dataset(manifest, caller),
       report: (progress) => caller.report?.(progress),
     });
@@ -65,14 +68,6 @@ const api = {
     } finally {
       model.dispose();
     }
-  },
-
-  async parity(backend: Backend, cases?: Case[], cores?: number): Promise<CaseReport[]> {
-    const [engine, reports] = [await loadEngine(backend), [] as CaseReport[]];
-    for (const probed of cases ?? (await fixture()).cases) {
-      reports.push(await checkCase(engine, probed, cores));
-    }
-    return reports;
   },
 };
 

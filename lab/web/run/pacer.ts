@@ -15,8 +15,11 @@ export class Pacer {
       const end = Math.min(count, start + this.size);
       const began = performance.now();
       await work(start, end);
-      const fitting = ((end - start) * this.sliceMs) / (performance.now() - began + 0.1);
-      this.size = Math.max(1, Math.min(4 * this.size, Math.floor(fitting)));
+      const elapsed = performance.now() - began + 0.1;
+      const fitting = Math.floor(((end - start) * this.sliceMs) / elapsed);
+      // A short last range is mostly its read-back, and says nothing against the size.
+      const least = elapsed <= this.sliceMs ? this.size : 1;
+      this.size = Math.max(least, Math.min(4 * this.size, fitting));
       start = end;
       await nextTask();
     }

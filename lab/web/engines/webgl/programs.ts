@@ -1,0 +1,191 @@
+// The WebGL engine's TensorFlow.js programs, fused as the WGSL kernels are. Sizes are uniforms, so
+// each program is compiled once for all networks.
+//
+// Every tensor is a matrix with even sides, packed as TensorFlow.js packs them: a texel is a 2 x 2
+// block, row by row. Read as a mat2 m, m[r] is the block's row r. Padding is zero.
+//   weights, momentum     [output][input], and one more block column, whose first column is b
+//   activations, deltas   [example][unit]
+//   a batch               [example][input], and one more block column: the label
+import type { GPGPUProgram } from "@tensorflow/tfjs-backend-webgl/dist/gpgpu_math";
+import { LIMITS, STREAMS } from "../../generated/core";
+
+export type Program = Omit<GPGPUProgram, "outputShape">;
+
+function program(tensors: string[], uniforms: Record<string, string>, code: string): Program {
+  return {
+    variableNames: tensors,
+    customUniforms: Object.entries(uniforms).flatMap(([type, names]) =>
+      names.split(" ").map((name) => ({ name, type: type as "int" })),
+    ),
+    packedInputs: true,
+    packedOutput: true,
+    enableShapeUniforms: true,
+    userCode: `
+      #define BLOCK(tensor, row, column) mat2(texelFetch(tensor, ivec2(column, row), 0))
+      #define ROW int(gl_FragCoord.y)
+      #define COLUMN int(gl_FragCoord.x)
+      vec4 flatten(mat2 m) { return vec4(m[0], m[1]); }
+      ${code}`,
+  };
+}
+
+/** activate(bypass + gain * (X W^T + b)), carried through the span's dropped branches. */
+export const FORWARD = program(
+  ["X", "W"],
+  {
+    int: "depth rows live bypass activate units drops",
+    float: "inputScale gain scale",
+    ivec2: "seed dropBelow", // as 16-bit halves: TensorFlow.js has no unsigned uniforms
+    ivec4: "startsA startsB startsC", // of the span's layers, among one example's draws
+  },
+  `
+  uint whole(ivec2 halves) { return uint(halves.x) << 16 | uint(halves.y); }
+
+  // The outputs of mulberry32 that follow the first \`index\`.
+  uvec4 draws(uvec4 index) {
+    uvec4 t = whole(seed) + (index + 1u) * ${STREAMS.increment}u;
+    t = (t ^ (t >> 15)) * (t | 1u);
+    t ^= t + (t ^ (t >> 7)) * (t | 61u);
+    return t ^ (t >> 14);
+  }
+
+  void main() {
+    mat2 sum = mat2(0.0);
+    for (int k = 0; k < depth; k++) sum += transpose(BLOCK(W, COLUMN, k)) * BLOCK(X, ROW, k);
+    vec4 z = inputScale * flatten(sum) + flatten(BLOCK(W, COLUMN, depth)).xzxz;
+    if (bypass != 0) z = flatten(BLOCK(X, ROW, COLUMN)) + gain * z;
+
+    // Masks on the bits, because \`max\` and float comparisons may turn a NaN into zero.
+    ivec4 example = 2 * ROW + ivec4(0, 0, 1, 1);
+    ivec4 unit = 2 * COLUMN + ivec4(0, 1, 0, 1);
+    uvec4 bits = floatBitsToUint(scale * z);
+    bits *= uvec4(lessThan(example, ivec4(rows))) * uvec4(lessThan(unit, ivec4(live)));
+    if (activate != 0) bits *= uvec4(greaterThan(bits - 0x80000000u, uvec4(0x7f800000u)));
+    for (int i = 0; i < min(drops, ${LIMITS.branches + 1}); i++) {
+      int start = (i < 4 ? startsA : i < 8 ? startsB : startsC)[i % 4];
+      uvec4 drawn = draws(uvec4(example * units + start + unit));
+      bits *= uvec4(greaterThanEqual(drawn, uvec4(whole(dropBelow))));
+    }
+    setOutput(uintBitsToFloat(bits));
+  }`,
+);
+
+/** Per example: its loss and, for cross-entropy, the largest logit and the sum of the odds. */
+export const SUMMARIZE = program(
+  ["Z", "X"],
+  { int: "classes labelColumn squared" },
+  `
+  float logit(int r, int c) { return BLOCK(Z, ROW, c / 2)[r][c % 2]; }
+
+  vec3 summary(int r) {
+    int label = int(BLOCK(X, ROW, labelColumn)[r][0]);
+    float total = 0.0;
+    if (squared != 0) {
+      for (int c = 0; c < classes; c++) {
+        float error = logit(r, c) - float(c == label);
+        total += error * error;
+      }
+      return vec3(total / float(classes), 0.0, 1.0);
+    }
+    float largest = logit(r, 0);
+    for (int c = 1; c < classes; c++) largest = max(largest, logit(r, c));
+    for (int c = 0; c < classes; c++) total += exp(logit(r, c) - largest);
+    // A driver's \`log\` may give a number for a NaN, so a NaN goes round it.
+    float logTotal = (floatBitsToUint(total) & 0x7f800000u) == 0x7f800000u ? total : log(total);
+    return vec3(logTotal + (largest - logit(r, label)), largest, total);
+  }
+
+  void main() {
+    vec3 first = summary(0);
+    vec3 second = summary(1);
+    setOutput(COLUMN == 0 ? vec4(first.x, 0.0, second.x, 0.0) : vec4(first.yz, second.yz));
+  }`,
+);
+
+/** The list of losses L, with this step's mean written into its slot. */
+export const RECORD_LOSS = program(
+  ["L", "S"],
+  { int: "slot rows" },
+  `
+  void main() {
+    vec4 losses = flatten(BLOCK(L, 0, COLUMN));
+    if (COLUMN == slot / 2) {
+      float total = 0.0;
+      for (int r = 0; r < rows; r++) total += BLOCK(S, r / 2, 0)[r % 2][0];
+      if (slot % 2 == 0) losses.x = total / float(rows);
+      else losses.y = total / float(rows);
+    }
+    setOutput(losses);
+  }`,
+);
+
+export const HEAD_DELTA = program(
+  ["Z", "X", "S"],
+  { int: "classes labelColumn squared rows headRelu" },
+  `
+  void main() {
+    vec4 z = flatten(BLOCK(Z, ROW, COLUMN));
+    vec4 summary = flatten(BLOCK(S, ROW, 1));
+    ivec4 unit = 2 * COLUMN + ivec4(0, 1, 0, 1);
+    vec4 target = vec4(equal(unit, ivec4(flatten(BLOCK(X, ROW, labelColumn)).xxzz)));
+    vec4 gradient = exp(z - summary.xxzz) / summary.yyww - target;
+    if (squared != 0) gradient = 2.0 * (z - target) / float(classes);
+    gradient = mix(vec4(0.0), gradient / float(rows), lessThan(unit, ivec4(classes)));
+    if (headRelu != 0) gradient = mix(vec4(0.0), gradient, greaterThan(z, vec4(0.0)));
+    setOutput(mix(vec4(0.0), gradient, lessThan(2 * ROW + ivec4(0, 0, 1, 1), ivec4(rows))));
+  }`,
+);
+
+/** [X > 0] * scale * (gain * D W + bypassed D): the delta of the span before. */
+export const BACKWARD = program(
+  ["D", "W", "X"],
+  { int: "liveBlocks bypass", float: "gain scale" },
+  `
+  void main() {
+    mat2 sum = mat2(0.0);
+    for (int k = 0; k < liveBlocks; k++) sum += BLOCK(W, k, COLUMN) * BLOCK(D, ROW, k);
+    vec4 gradient = gain * flatten(sum);
+    if (bypass != 0 && COLUMN < liveBlocks) gradient += flatten(BLOCK(D, ROW, COLUMN));
+    bvec4 open = greaterThan(flatten(BLOCK(X, ROW, COLUMN)), vec4(0.0));
+    setOutput(mix(vec4(0.0), scale * gradient, open));
+  }`,
+);
+
+/** momentum * V + scale * gain * D^T X. The gradient is never stored. */
+export const ACCELERATE = program(
+  ["V", "D", "X"],
+  { int: "depth rows liveBlocks", float: "momentum inputScale gain scale" },
+  `
+  void main() {
+    mat2 sum = mat2(0.0);
+    int blocks = ROW < liveBlocks ? (rows + 1) / 2 : 0;
+    if (COLUMN < depth) {
+      for (int k = 0; k < blocks; k++) sum += BLOCK(X, k, COLUMN) * transpose(BLOCK(D, k, ROW));
+      sum *= inputScale;
+    } else {
+      for (int k = 0; k < blocks; k++) sum += mat2(1, 0, 1, 0) * transpose(BLOCK(D, k, ROW));
+    }
+    setOutput(momentum * flatten(BLOCK(V, ROW, COLUMN)) + scale * gain * flatten(sum));
+  }`,
+);
+
+export const DESCEND = program(
+  ["W", "V"],
+  { float: "lr shrink" },
+  "void main() { setOutput(flatten(BLOCK(W, ROW, COLUMN) - lr * BLOCK(V, ROW, COLUMN)) * shrink); }",
+);
+
+/** Per block of a matrix's rows, how many values are not finite. Tested on the bits. */
+export const INSPECT = program(
+  ["W"],
+  { int: "depth" },
+  `
+  void main() {
+    const uvec4 EXPONENT = uvec4(0x7f800000u);
+    vec4 count = vec4(0.0);
+    for (int k = 0; k <= depth; k++) {
+      count += vec4(equal(floatBitsToUint(flatten(BLOCK(W, ROW, k))) & EXPONENT, EXPONENT));
+    }
+    setOutput(count);
+  }`,
+);

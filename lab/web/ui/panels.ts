@@ -13,11 +13,8 @@ export interface Panel<Props = object> {
 /** Tabs below the findings, after Runs and Inspect. One stays mounted once it has been opened. */
 export const TOOLS: Panel[] = [
   // The visitor's own data and models. This one has the id "own", and gets `dropped` files.
-
   // Python.
-
   // Experiments.
-
   // The device.
 ];
 
@@ -32,6 +29,5 @@ export interface RunProps {
 /** Folded sections in the details of the inspected run. */
 export const RUN_DETAILS: Array<Panel<RunProps>> = [
   // Downloads of the model.
-
   // How its engine was chosen.
 ];

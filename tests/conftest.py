@@ -1,5 +1,7 @@
 """Fixtures that several areas share: the built site in real Chromium, and the full oracle."""
 
+import os
+
 import msgspec
 import pytest
 from hypothesis import settings
@@ -8,6 +10,8 @@ from playwright.sync_api import sync_playwright
 from depthlab.chromium import launch_options
 from depthlab.site.server import built_site, serving
 
+# Spinning PyTorch threads would starve the other test process.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -13,6 +13,7 @@ from depthlab.site.server import built_site, serving
 from reference.run import epoch_losses
 
 PARITY = "(probed) => depthlab.parity('cpu', probed && [JSON.parse(probed)])"
+SET_CORES = "(value) => void Object.defineProperty(navigator, 'hardwareConcurrency', { value })"
 
 
 def failures(reports):
@@ -85,10 +86,7 @@ def test_results_do_not_depend_on_the_thread_count(open_lab, context, handler):
         for cores in (1, 2, 3):
             page, workers = open_lab(url + "#headless"), []
             page.on("worker", lambda worker, seen=workers: seen.append(worker.url))
-            page.evaluate(
-                "(value) => void Object.defineProperty(navigator, 'hardwareConcurrency', { value })",
-                cores,
-            )
+            page.evaluate(SET_CORES, cores)
             record = page.evaluate("(spec) => depthlab.run(spec)", spec)
             assert sum("helper" in url for url in workers) == cores - 1
             results.append(([c["train_loss"] for c in record["history"]], record["test"]))

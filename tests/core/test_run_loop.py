@@ -27,7 +27,7 @@ def test_the_default_run(run_in_page, drop, loss):
     record = parse_record(json.dumps(run_in_page(drop=[drop] * 4)))
     assert (record.status, record.steps, record.backend) == ("completed", 630, "cpu")
     assert record.history[0].validation.loss == pytest.approx(loss, abs=1e-3)
-    assert record.test.final.accuracy > 0.9
+    assert record.test.selected.accuracy > 0.9
     wrong = np.flatnonzero(np.array(record.test.final.predictions) != record.test.labels)
     assert (record.test.final.wrong, record.test.final.errors) == (wrong.tolist(), len(wrong))
     assert 0 < record.seconds.train + record.seconds.evaluate < record.seconds.total

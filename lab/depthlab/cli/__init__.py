@@ -1,6 +1,7 @@
 """The `depthlab` command. Each module here is one subcommand: its function `command`."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -23,6 +24,8 @@ def default(context: typer.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit a pipe's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="depthlab")
     except (LabError, OSError) as error:

@@ -13,6 +13,9 @@ from depthlab.data.shards import Examples, concatenate, unpack_shard
 from depthlab.errors import LabError
 from depthlab.paths import DATASETS
 
+MAX_MEMBER_BYTES = 2**31
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
+
 
 class Dataset:
     def __init__(self, read_file: Callable[[str], bytes]) -> None:
@@ -47,6 +50,8 @@ def open_dataset(name: str) -> Dataset:
 def _read_member(path: str, file: str) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive:
+            if archive.getinfo(file).file_size > MAX_MEMBER_BYTES:
+                raise ValueError(f"{file} is larger than any shard can be")
             return archive.read(file)
-    except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, NotImplementedError) as error:
+    except ZIP_ERRORS as error:
         raise LabError(f"dataset: {path} is not a file made by `depthlab data`: {error}") from None

@@ -13,12 +13,14 @@ from depthlab.kernels import kernel_files
 from depthlab.paths import FIXTURE, PACKAGE, WEB
 from depthlab.record import RECORD_FORMAT, Record
 from depthlab.site import typescript
+from depthlab.site.own import own_module
 from depthlab.version import __version__
 
 
 def generated_files() -> Iterator[tuple[str, str | bytes]]:
     """The files of lab/web/generated, by name."""
     yield from kernel_files()
+    yield "own.ts", own_module()
     yield "fixture.json", FIXTURE.read_bytes()
     constants = {
         "VERSION": __version__,

@@ -14,6 +14,7 @@ from depthlab.data.own.files import local_files
 from depthlab.data.own.importer import Importer
 from depthlab.data.own.options import parse_options
 from depthlab.data.own.pillow_decoder import decode_images
+from depthlab.data.own.values import Host
 from depthlab.data.shards import concatenate
 
 HEADER = ["length", "width", "mass", "kind"]
@@ -24,8 +25,9 @@ class Imported(Dataset):
     def __init__(self, *paths, test=None, **options):
         files = [file for path in paths for file in local_files(path)]
         files += local_files(test, "test") if test else []
-        with Importer(files, decode_images) as importer:
-            self.files, self.preview = asyncio.run(importer.build(parse_options(options)))
+        with Importer(files) as importer:
+            building = importer.build(parse_options(options), Host(decode_images))
+            self.files, self.preview = asyncio.run(building)
         super().__init__(self.files.__getitem__)
 
     def pool(self, name):

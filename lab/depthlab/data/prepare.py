@@ -16,6 +16,7 @@ from depthlab.data.own.importer import COMPRESSION_LEVEL, Importer
 from depthlab.data.own.options import Options
 from depthlab.data.own.pillow_decoder import decode_images
 from depthlab.data.own.terminal import describe, print_preview, usage
+from depthlab.data.own.values import Host
 from depthlab.data.writer import zip_files
 from depthlab.errors import LabError
 
@@ -59,12 +60,13 @@ def prepare(
     else:
         given = [file for source in sources for file in local_files(source)]
         given += [file for test in tests for file in local_files(test, "test")]
-        with Importer(given, decode_images) as importer:
+        host = Host(decode_images)
+        with Importer(given) as importer:
             if not out:
-                print_preview(asyncio.run(importer.preview(options)), console)
+                print_preview(asyncio.run(importer.preview(options, host)), console)
                 print("\nNothing was written. Add --out FILE.dlab to keep this dataset.")
                 return
-            files, preview = asyncio.run(importer.build(options))
+            files, preview = asyncio.run(importer.build(options, host))
         print_preview(preview, console)
     partial = out.with_name(f".{out.name}.part")
     partial.write_bytes(zip_files(files))

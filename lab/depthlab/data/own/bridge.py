@@ -20,8 +20,8 @@ from depthlab.data.own.limits import check_limit
 from depthlab.data.own.options import ChoiceError, parse_options
 from depthlab.data.own.preview import Preview
 from depthlab.data.own.source import Progress
+from depthlab.data.own.values import Host
 from depthlab.data.shards import unpack_shard
-from depthlab.data.writer import zip_files
 from depthlab.errors import LabError
 
 # Takes each image's bytes, or its number among the given files. Gives [height, width, RGBA].
@@ -29,12 +29,8 @@ PageDecoder = Callable[[list[bytes | int]], Awaitable[list[tuple[int, int, bytes
 
 
 class Built(Struct):
-    """A dataset file. Its members are not compressed again, so the page can slice them out."""
-
-    name: str
-    content: bytes
-    sha256: str  # of the manifest, which holds the hashes of all else
-    members: dict[str, tuple[int, int]]  # start and end
+    name: str  # ends in a hash, so that it never comes to mean other data in a run or a link
+    files: dict[str, bytes]
 
 
 class Report(Struct, kw_only=True):
@@ -45,11 +41,17 @@ class Report(Struct, kw_only=True):
     option: str = ""  # the one that can settle the problem
 
 
-_imports: list[Importer] = []
+_importer = Importer([])
+_in_page: dict[object, int] = {}
 
 
-def begin(given: list[dict[str, Any]], decode: PageDecoder, progress: Progress) -> None:
+def warm_up() -> None:
+    """Calling this loads the module, while the user is still choosing a file."""
+
+
+def begin(given: list[dict[str, Any]]) -> None:
     """Image files come without their content: the page reads each only to decode it."""
+    global _importer, _in_page
     files = [
         File(
             PurePosixPath(each["path"]),
@@ -59,31 +61,28 @@ def begin(given: list[dict[str, Any]], decode: PageDecoder, progress: Progress) 
         )
         for each in given
     ]
-    in_page = {files[n].opener: n for n, each in enumerate(given) if each["content"] is None}
+    _in_page = {files[n].opener: n for n, each in enumerate(given) if each["content"] is None}
+    _importer = Importer(files)
 
+
+async def report(
+    fields: dict[str, Any], build: bool, decode: PageDecoder, progress: Progress
+) -> Report:
     async def decode_images(images: Sequence[File]) -> list[NDArray[np.uint8] | None]:
-        sent = [in_page[f.opener] if f.opener in in_page else f.head(f.size) for f in images]
+        sent = [_in_page[f.opener] if f.opener in _in_page else f.head(f.size) for f in images]
         return [
             np.frombuffer(image[2], np.uint8).reshape(image[0], image[1], 4) if image else None
             for image in await decode(sent)
         ]
 
-    _imports[:] = [Importer(files, decode_images, progress)]
-
-
-def warm_up() -> None:
-    """Calling this loads the module, while the user is still choosing a file."""
-
-
-async def report(fields: dict[str, Any], build: bool) -> Report:
-    (importer,) = _imports
+    importer, host = _importer, Host(decode_images, progress)
     try:
         options = parse_options(fields)
         if not build:
-            preview = await importer.preview(options)
+            preview = await importer.preview(options, host)
             return Report(preview=preview, columns=importer.columns)
-        files, preview = await importer.build(options)
-        built = _built(f"{importer.name}.dlab", files)
+        files, preview = await importer.build(options, host)
+        built = _built(importer.name, files)
         return Report(preview=preview, columns=importer.columns, built=built)
     except LabError as error:
         option = error.option if isinstance(error, ChoiceError) else ""
@@ -106,13 +105,9 @@ def check_dataset_file(name: str, content: bytes) -> Built:
         raise
     except (*DAMAGE, KeyError, ValueError) as error:
         raise LabError(f"{name} is not a whole dataset file: {error}") from None
-    return _built(name, files)
+    return _built(PurePosixPath(name).stem, files)
 
 
-def _built(name: str, files: dict[str, bytes]) -> Built:
-    content, members = zip_files(files), {}
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for entry in archive.infolist():
-            start = entry.header_offset + len(entry.FileHeader())
-            members[entry.filename] = (start, start + entry.file_size)
-    return Built(name, content, hashlib.sha256(files[MANIFEST_NAME]).hexdigest(), members)
+def _built(stem: str, files: dict[str, bytes]) -> Built:
+    digest = hashlib.sha256(files[MANIFEST_NAME]).hexdigest()[:6]
+    return Built(f"{stem.removesuffix(f'-{digest}')}-{digest}.dlab", files)

@@ -46,8 +46,9 @@ def describe_columns(layout: Layout, options: Options) -> list[Column]:
 
 
 def find_column(columns: Sequence[Column], wanted: str, option: str) -> int:
+    """By name, or else by number from 1. #3 is always the third column."""
     names = [column.name for column in columns]
-    for spelling in (str, _loosely):
+    for spelling in () if re.fullmatch(r"#\d+", wanted) else (str, _loosely):
         found = [index for index, name in enumerate(names) if spelling(name) == spelling(wanted)]
         if len(found) > 1:
             raise ChoiceError(option, f"several columns are named {quoted(wanted)}; use a number")

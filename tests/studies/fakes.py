@@ -3,9 +3,17 @@
 import asyncio
 import math
 import random
+from contextlib import nullcontext
+
+from typer.testing import CliRunner
 
 from depthlab import record as r
+from depthlab.cli import app
 from depthlab.spec import parse_spec
+from depthlab.studies.driver import drive
+from depthlab.studies.folder import open_folder
+from depthlab.studies.plan import plan_study
+from depthlab.studies.study import parse_study
 
 
 def _score(rng, labels, rate, loss):
@@ -86,3 +94,27 @@ class FakeExecutor:
 
     async def estimate_seconds(self, spec):
         return self.estimate
+
+
+STUDY = """
+seeds = [1, 2, 3]
+control = "dense"
+base = { epochs = 3, test_size = 200 }
+arms.dense = {}
+arms.dropped = { drop = [0.5, 0.5, 0.5, 0.5] }
+"""
+TUNED = STUDY + "tuning = { seed = 9, lr = [0.01, 0.03, 0.1] }\npilot.base.epochs = 1\n"
+
+
+def plan_of(text):
+    return plan_study(parse_study(text))
+
+
+def run_plan(text, out=None, executor=None, **options):
+    """Drive a study's text to its results, in a folder or in memory."""
+    with open_folder(out) if out else nullcontext(options.pop("store", None)) as store:
+        return asyncio.run(drive(plan_of(text), executor or FakeExecutor(), store, **options))
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

@@ -1,5 +1,6 @@
 """Per-seed results as CSV, written and read."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast, get_args
@@ -99,6 +100,7 @@ def analyze_csv(
 def _cohort(
     arms: dict[str, Arm], control: str | None, stated: dict[Arm, str], problems: list[Problem]
 ) -> CohortAnalysis:
+    _refuse_misspellings(arms)
     if control not in arms:
         usual = (name for usual in USUAL_CONTROLS for name in arms if name.lower() == usual)
         control = None if stated else next(usual, next(iter(arms)))
@@ -120,6 +122,16 @@ def _cohort(
     return cohort
 
 
+def _refuse_misspellings(arms: dict[str, Arm]) -> None:
+    """Two names that read alike and share no seed would silently split one arm in two."""
+    alike: dict[str, Arm] = {}
+    for name, arm in arms.items():
+        other = alike.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(".\0"), arm)
+        seeds = {run.summary.seed for run in arm.runs}
+        if seeds.isdisjoint(run.summary.seed for run in other.runs):
+            raise LabError(f"arm: {other.name!r} and {name!r} look like one arm; spell them alike")
+
+
 def _run(row: Row, decimal: str, test_size: int) -> RunSummary:
     def real(column: str) -> float:
         if (value := to_number(row[column], decimal)) is None:
@@ -128,7 +140,8 @@ def _run(row: Row, decimal: str, test_size: int) -> RunSummary:
         return value
 
     def whole(column: str, most: float = 2**53) -> int:
-        if not (value := real(column)).is_integer() or value > most:
+        value = to_number(row[column], decimal)
+        if value is None or not value.is_integer() or value > most:
             limit = f" up to the test size, {most:,}" if column.endswith("errors") else ""
             raise LabError(f"{column}: expected a whole number{limit}, not {row[column]!r}")
         return int(value)

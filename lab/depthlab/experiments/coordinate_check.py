@@ -75,8 +75,8 @@ def activation_changes(spec: Spec, steps: int) -> list[float]:
         """The inputs, each hidden activation, and the outputs."""
         h = [inputs]
         for w, b in zip(weights[:-1], biases, strict=False):
-            h.append(gain * np.maximum(h[-1] @ w.T + b, 0))
-        return [*h, h[-1] @ weights[-1].T + biases[-1]]
+            h.append(gain * np.maximum(_product(h[-1], w.T) + b, 0))
+        return [*h, _product(h[-1], weights[-1].T) + biases[-1]]
 
     initial = h = forward()
     targets = np.eye(CLASSES)[labels] + initial[-1]
@@ -84,11 +84,16 @@ def activation_changes(spec: Spec, steps: int) -> list[float]:
         dz = 2 * (h[-1] - targets) / targets.size
         for index in reversed(range(len(network))):
             step, below = spec.lr * network[index].rate * dz, h[index]
-            dz = (dz @ weights[index]) * gain * (below > 0)
-            weights[index] -= step.T @ below
+            dz = _product(dz, weights[index]) * gain * (below > 0)
+            weights[index] -= _product(step.T, below)
             biases[index] -= step.sum(axis=0)
         h = forward()
     return [math.sqrt(np.mean((a - b) ** 2)) for a, b in zip(h[1:-1], initial[1:-1], strict=True)]
+
+
+def _product(a: Array, b: Array) -> Array:
+    # Not `@`: on a busy machine, waking BLAS's threads takes far longer than such small products.
+    return np.asarray(np.einsum("ij,jk->ik", a, b))
 
 
 def coordinate_check(**fields: Any) -> CoordinateCheck:

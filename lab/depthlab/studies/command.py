@@ -76,7 +76,7 @@ async def run_study(
         raise
     except OSError as error:
         raise LabError(f"{error}. {RESUME}") from None
-    statuses = Counter(record.status for record in results.records.values())
+    statuses = Counter(sorted(record.status for record in results.records.values()))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items()) or "none trained"
     say(f"{len(plan.runs)} runs: {counts}; {display.reused} of them from before.")
     say(_use_text(results, budget))

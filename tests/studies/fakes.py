@@ -103,7 +103,7 @@ base = { epochs = 3, test_size = 200 }
 arms.dense = {}
 arms.dropped = { drop = [0.5, 0.5, 0.5, 0.5] }
 """
-TUNED = STUDY + "tuning = { seed = 9, lr = [0.01, 0.03, 0.1] }\npilot.base.epochs = 1\n"
+TUNED = STUDY + "tuning = { seeds = [9], lr = [0.01, 0.03, 0.1] }\npilot.base.epochs = 1\n"
 
 
 def plan_of(text):

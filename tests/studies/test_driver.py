@@ -33,6 +33,14 @@ def test_a_diverged_candidate_cannot_win_however_good_its_checkpoints():
     assert {job.spec.lr for job in executor.jobs if job.name.startswith("main")} == {0.01}
 
 
+def test_a_rate_at_which_one_tuning_seed_diverges_cannot_win():
+    def status(job):
+        return "diverged" if (job.spec.lr, job.spec.seed) == (0.03, 8) else "completed"
+
+    results = run_plan(TUNED.replace("[9]", "[8, 9]"), executor=FakeExecutor(status=status))
+    assert results.selection.arms["dense"].lr == 0.01
+
+
 def test_a_tie_goes_to_the_lower_rate():
     plan = plan_of(STUDY + "tuning.lr = [0.1, 0.01, 0.03]")
     names = [run.name for run in plan.stage("tuning")]
@@ -44,7 +52,7 @@ def test_an_arm_whose_candidates_all_diverge_is_not_confirmed():
     executor = FakeExecutor(status=lambda job: "diverged" if job.arm == "dropped" else "completed")
     results = run_plan(TUNED, executor=executor)
     assert {job.arm for job in executor.jobs if job.name.startswith("main")} == {"dense"}
-    assert "every tuning run of dropped diverged" in results.unfinished
+    assert "dropped diverged at every rate" in results.unfinished
 
 
 def test_a_failed_candidate_holds_back_the_selection_and_is_tried_again(tmp_path):

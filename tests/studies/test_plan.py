@@ -80,6 +80,7 @@ def test_an_arm_with_its_own_rate_is_not_tuned():
     [
         ("seed = [1]", "seed: unknown field"),
         ("seeds = [1, 1]", "seeds: 1 is given twice"),
+        ("# nothing", "empty"),
         ("seeds = []", "seeds: expected"),
         ("control = 'x'\narms.a = {}", "control: x is not among the arms: a"),
         ("arms.a.learning_rate = 1", "arms.a: learning_rate: unknown field"),

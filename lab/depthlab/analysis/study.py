@@ -32,7 +32,7 @@ def analyze_study(results: Results, control: str | None = None) -> Analysis:
         cohorts[name].description = planned.description
         problems += unpaired
     for stage, description in (
-        ("tuning", "Each arm's learning rate is chosen on validation loss, with its own seed."),
+        ("tuning", "Each arm's learning rate is chosen on validation loss, and then frozen."),
         ("pilot", "Short trials, which read no test data."),
     ):
         if runs := [run for run in plan.runs if run.stage == stage]:
@@ -93,7 +93,7 @@ def _gather(
             problems.append(arm.problem(run.name, fault.kind, fault.reason))
         else:
             no_rate = results.selection and not at_selected_rate(run, results.selection)
-            reason = "every tuning run of its arm diverged" if no_rate else "it has no record"
+            reason = "its arm diverged at every rate in tuning" if no_rate else "it has no record"
             problems.append(arm.problem(run.name, "missing", reason))
     return list(arms.values())
 

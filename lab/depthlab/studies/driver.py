@@ -20,7 +20,7 @@ from depthlab.studies.results import SELECTION, Results
 from depthlab.studies.selection import at_selected_rate, select_rates
 from depthlab.studies.store import MemoryStore, Store
 
-# "reused": finished earlier. "skipped": every tuning run of its arm diverged.
+# "reused": finished earlier. "skipped": its arm diverged at every rate in tuning.
 RunEvent = Literal["started", "finished", "reused", "skipped"]
 
 
@@ -108,7 +108,7 @@ class _Driver:
             results.unfinished = f"{failed[0]}{more} {record.status}: {record.reason}"
         if skipped and not results.unfinished:
             arms = ", ".join(dict.fromkeys(skipped))
-            results.unfinished = f"every tuning run of {arms} diverged, so it has no rate"
+            results.unfinished = f"{arms} diverged at every rate in tuning; try lower rates"
         return not results.unfinished
 
     async def _train_all(self, runs: list[PlannedRun]) -> None:

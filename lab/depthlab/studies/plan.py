@@ -191,6 +191,7 @@ def _tuning_runs(tuning: Tuning, main: Cohort, confirmation: list[PlannedRun]) -
         rates = dict.fromkeys((family for family in main.arms if family not in fixed), rates)
     if not rates:
         raise LabError("tuning: every arm sets its own lr, so none is left to tune")
+    _check_distinct(tuning.seeds, "tuning.seeds")
     for family, values in rates.items():
         if family not in main.arms or family in fixed:
             raise LabError(f"tuning.lr.{family}: expected an arm that sets no lr of its own")
@@ -198,15 +199,16 @@ def _tuning_runs(tuning: Tuning, main: Cohort, confirmation: list[PlannedRun]) -
     for run in confirmation:
         run.tuned = run.family in rates
     arms = {run.arm: run for run in confirmation if run.tuned}.values()
-    _check_count(sum(len(rates[run.family]) for run in arms), MAX_RUNS)
+    _check_count(len(tuning.seeds) * sum(len(rates[run.family]) for run in arms), MAX_RUNS)
     return [
         replace(
             run,
-            name=_run_name("tuning", f"{run.arm} {setting_text('lr', lr)}", tuning.seed),
+            name=_run_name("tuning", f"{run.arm} {setting_text('lr', lr)}", seed),
             stage="tuning",
-            spec=parse_spec(msgspec.to_builtins(run.spec), lr=lr, seed=tuning.seed, test_size=0),
+            spec=parse_spec(msgspec.to_builtins(run.spec), lr=lr, seed=seed, test_size=0),
             tuned=False,
         )
+        for seed in tuning.seeds
         for run in arms
         for lr in rates[run.family]
     ]

@@ -1,6 +1,9 @@
 """Choosing each arm's learning rate from its tuning runs."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping
+from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,7 +23,7 @@ class Candidate(Struct, kw_only=True):
 
 
 class Choice(Struct, kw_only=True):
-    lr: float | None  # None if no candidate completed
+    lr: float | None  # None if every rate diverged
     candidates: list[Candidate]
 
 
@@ -38,7 +41,10 @@ def lowest_validation_loss(record: Record) -> float | None:
 def select_rates(
     plan: Plan, records: Mapping[str, Record], digests: Mapping[str, str]
 ) -> Selection:
-    """Among completed runs the lowest validation loss wins, and a tie goes to the lower rate."""
+    """The lowest validation loss, averaged over the seeds, wins; a tie goes to the lower rate.
+
+    A rate at which any seed diverged cannot win.
+    """
     arms: dict[str, Choice] = {}
     for run in plan.stage("tuning"):
         record = records[run.name]
@@ -51,8 +57,11 @@ def select_rates(
         )
         arms.setdefault(run.arm, Choice(lr=None, candidates=[])).candidates.append(candidate)
     for choice in arms.values():
-        scored = [(each.loss, each.lr) for each in choice.candidates if each.loss is not None]
-        choice.lr = min(scored)[1] if scored else None
+        losses: dict[float, list[float]] = defaultdict(list)
+        for each in choice.candidates:
+            losses[each.lr].append(math.inf if each.loss is None else each.loss)
+        loss, lr = min((fmean(values), lr) for lr, values in losses.items())
+        choice.lr = lr if loss < math.inf else None
     return Selection(format=SELECTION_FORMAT, arms=arms)
 
 

@@ -15,7 +15,7 @@ MAX_STUDY_BYTES = 1_000_000
 BUILTIN = resources.files("depthlab.studies") / "builtin"
 
 Fields = dict[str, Any]
-Seed = Annotated[int, Meta(ge=0, le=2**32 - 1)]
+Seeds = Annotated[list[Annotated[int, Meta(ge=0, le=2**32 - 1)]], Meta(min_length=1)]
 Rates = Annotated[list[Annotated[float, Meta(gt=0)]], Meta(min_length=1)]
 
 
@@ -23,7 +23,7 @@ class Cohort(Struct, kw_only=True, forbid_unknown_fields=True):
     """Arms that are compared with each other. What a further cohort omits, it inherits."""
 
     description: str = ""
-    seeds: Annotated[list[Seed], Meta(min_length=1)] | None = None
+    seeds: Seeds | None = None
     control: str | None = None
     base: Fields = {}
     arms: dict[str, Fields] = {}
@@ -32,7 +32,7 @@ class Cohort(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Tuning(Struct, kw_only=True, forbid_unknown_fields=True):
-    seed: Seed = 1
+    seeds: Seeds = msgspec.field(default_factory=lambda: [1])
     lr: Rates | dict[str, Rates]  # for every arm that sets no rate, or by arm
 
 
@@ -56,11 +56,14 @@ def parse_study(text: str | bytes) -> Study:
         raise LabError(f"a study file holds at most {MAX_STUDY_BYTES:,} bytes")
     try:
         text = text.decode() if isinstance(text, bytes) else text
-        return check_study(tomllib.loads(text.removeprefix("\ufeff")))
+        fields = tomllib.loads(text.removeprefix("\ufeff"))
     except UnicodeDecodeError:
         raise LabError("not UTF-8 text; save the file as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise LabError(f"not valid TOML: {error}") from None
+    if not fields:
+        raise LabError("the study is empty")
+    return check_study(fields)
 
 
 def builtin_studies() -> dict[str, str]:

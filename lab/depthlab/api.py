@@ -1,4 +1,4 @@
-"""The Python API, the same in a script and in the page. See docs/python.md."""
+"""The Python API, the same in a script and in the page. See docs/python-api.md."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
@@ -14,21 +14,28 @@ from depthlab.studies.study import Study, locate_study, parse_study
 if TYPE_CHECKING:  # the functions import the rest, so that `import depthlab` stays quick
     from depthlab.analysis.model import Analysis
     from depthlab.studies.budget import Budget
+    from depthlab.studies.plan import Plan
     from depthlab.studies.results import Results
+
+StudyExecutor = Callable[["Plan"], AbstractAsyncContextManager[Executor]]
 
 _executor: Executor | None = None
 _manifest_of: Callable[[str], Manifest] | None = None
+_for_study: StudyExecutor | None = None
 
 
 def set_executor(
-    executor: Executor | None, manifest_of: Callable[[str], Manifest] | None = None
+    executor: Executor | None,
+    manifest_of: Callable[[str], Manifest] | None = None,
+    for_study: StudyExecutor | None = None,
 ) -> None:
     """Choose what trains by default. With None, that is headless Chromium.
 
     `manifest_of` looks up datasets by name, for an executor whose datasets are not files here.
+    `for_study` opens an executor for a whole study, where that needs to know the plan.
     """
-    global _executor, _manifest_of
-    _executor, _manifest_of = executor, manifest_of
+    global _executor, _manifest_of, _for_study
+    _executor, _manifest_of, _for_study = executor, manifest_of, for_study
 
 
 async def run(
@@ -76,7 +83,9 @@ async def run_study(
             from depthlab.studies.folder import open_folder
 
             store = stack.enter_context(open_folder(Path(out)))
-        async with _choose(executor, [each.spec for each in plan.runs]) as chosen:
+        specs = [each.spec for each in plan.runs]
+        opened = _for_study(plan) if _for_study and not executor else _choose(executor, specs)
+        async with opened as chosen:
             return await drive(plan, chosen, store, budget=budget)
 
 

@@ -134,3 +134,9 @@ def test_a_huge_array_is_refused_from_its_header(tmp_path):
     header = b"\0\0\x08\x03" + (60_000).to_bytes(4) * 3
     with pytest.raises(LabError, match="in memory are more than the limit"):
         Imported(write(tmp_path / "images.idx", header))
+
+
+def test_measurements_are_not_rounded_to_pixels_unless_asked(load):
+    series = np.random.default_rng(0).random((60, 10, 5))
+    np.testing.assert_allclose(load(x=series, y=LABELS).raw, series.reshape(60, -1), atol=1e-6)
+    assert load({"shape": "10x5"}, x=series, y=LABELS).manifest.shape == [10, 5, 1]

@@ -211,6 +211,7 @@ def test_a_supplied_test_table_is_respected_whatever_its_column_order(tmp_path):
         ("examples", 59),
         ("features", 2),
         ("classes", 2),
+        ("lines", 50),
         ("characters in one row", 10),
     ],
 )
@@ -240,3 +241,8 @@ def test_measurements_are_not_taken_for_classes(load):
 def test_other_files_are_refused_with_the_cause(tmp_path, name, content, message):
     with pytest.raises(LabError, match=message):
         Imported(write(tmp_path / name, content))
+
+
+def test_a_first_row_that_happens_to_count_is_data(load):
+    rows = [[i, i + 1, i + 2, i + 3, KINDS[i % 3]] for i in range(30)]
+    assert len(load(csv_text(rows)).labels) == 30

@@ -92,7 +92,7 @@ class Importer(contextlib.ExitStack):
     def _read_source(self, options: Options, host: Host) -> Source:
         files = self._files = self._files or unpack(self.given, self)
         images = [file for file in files if file.suffix in IMAGE_SUFFIXES]
-        if len({file.path.parent for file in images}) > 1 and 2 * len(images) > len(files):
+        if len(images) > 5 and 3 * len(images) > len(files):  # else they only illustrate
             used, source = images, read_folders(images)
         elif used := [
             file for file in files if file.suffix not in IMAGE_SUFFIXES and is_array(file)

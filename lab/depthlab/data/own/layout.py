@@ -40,7 +40,7 @@ class Layout:
 
 def read_rows(file: File, encoding: str | None) -> Iterator[Row]:
     """The rows that are not blank. A quoted cell may run over several lines."""
-    longest, total = LIMITS["characters in one row"], 0
+    longest, most_lines, total = LIMITS["characters in one row"], LIMITS["lines"], 0
     encoding = encoding or json.detect_encoding(file.head(4))  # UTF-8, or what a BOM says
     try:
         with file.open() as stream, io.TextIOWrapper(stream, encoding) as decoded:
@@ -49,7 +49,8 @@ def read_rows(file: File, encoding: str | None) -> Iterator[Row]:
                 if '"' in text and text.count('"') % 2:
                     text = _whole_row(text, lines, f"{file}, row {number}")
                 total += len(text)
-                if len(text) > longest or total > LIMITS["unpacked bytes"]:
+                if len(text) > longest or number > most_lines or total > LIMITS["unpacked bytes"]:
+                    check_limit(str(file), number, "lines")
                     check_limit(f"{file}, row {number}", len(text), "characters in one row")
                     check_limit(str(file), total, "unpacked bytes")
                 if text.lstrip(BLANK):
@@ -170,7 +171,7 @@ def _find_start(
             return index + 1, [row[0].removeprefix("# "), *row[1:]]
     titles = takewhile(lambda row: row[0].startswith("#") or not any(row[1:]), rows[:-1])
     start = sum(1 for _ in takewhile(lambda row: not _is_data(row, numeric), titles))
-    if has_header or (has_header is None and _is_numbered_header(rows[start])):
+    if has_header or (has_header is None and _is_numbered_header(rows[start], rows[start + 1 :])):
         return start + 1, rows[start]
     return start, None
 
@@ -185,8 +186,9 @@ def _is_data(row: Sequence[str], numeric: Sequence[bool]) -> bool:
     return 2 * sum(map(is_number, compress(row, numeric))) > sum(numeric)
 
 
-def _is_numbered_header(row: Sequence[str]) -> bool:
+def _is_numbered_header(row: Sequence[str], below: Sequence[list[str]]) -> bool:
     """Columns named by numbers, such as wavelengths, beside a label's name; or 0, 1, 2, ..."""
     names = [cell.lower() for cell in row if cell]
     counting = len(names) > 4 and names[:-1] == [str(index) for index in range(len(names) - 1)]
+    counting &= all(other[-1] != row[-1] for other in below)  # a label would come again
     return counting or not {"label", "labels", "class", "target", "species"}.isdisjoint(names)

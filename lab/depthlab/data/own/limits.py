@@ -11,6 +11,7 @@ LIMITS = {
     "examples": MAX_EXAMPLES,
     "features": MAX_FEATURES,
     "classes": MAX_CLASSES,
+    "lines": 10_000_000,  # blank ones too
     "characters in one row": 4_000_000,
 }
 MAX_PAGE_BYTES = 1_000_000_000  # the page holds every file in memory, but for loose images

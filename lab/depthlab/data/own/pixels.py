@@ -91,7 +91,7 @@ def as_images(values: NDArray[Any], shape: str | None) -> Images | None:
         return pixels
     if values.ndim > 2:
         images = _channels_last(values, values.shape[1:])
-        return None if images is None else _as_bytes(images)
+        return _as_bytes(images) if images is not None and _on_byte_levels(images) else None
     images = _square_rows(values) if values.ndim == 2 else None
     return _as_bytes(images) if images is not None and _look_like_pixels(images) else None
 
@@ -124,10 +124,14 @@ def _roughness(images: NDArray[Any]) -> float:
 
 def _look_like_pixels(images: NDArray[Any]) -> bool:
     """Bytes that use their range, or bytes over 255. Sixty-four ratings from 1 to 5 are neither."""
-    if images.max() > 1:
-        return bool(images.max() > 127)
-    levels = images[:: max(1, len(images) // 200)] * 255.0
-    return images.shape[1] >= 16 and bool(np.abs(levels - levels.round()).max() < 0.15)
+    high = images.max()
+    return bool(high > 127 or (high <= 1 and images.shape[1] >= 16 and _on_byte_levels(images)))
+
+
+def _on_byte_levels(images: NDArray[Any]) -> bool:
+    """False for measurements between 0 and 1, which rounding to bytes would harm."""
+    levels = images[:: max(1, len(images) // 200)].astype(np.float64).clip(0, 255) * 255
+    return bool(np.abs(levels - levels.round()).max() < 0.15)
 
 
 def _as_bytes(images: NDArray[Any]) -> Images | None:

@@ -96,7 +96,8 @@ def _match(
 
 
 def _column_notes(columns: Sequence[Column]) -> list[str]:
-    notes = []
+    label = next(column.name for column in columns if column.role == "label")
+    notes = [f"The labels come from {quoted(label)}."]
     for role, reason in LEFT_OUT.items():
         if names := [quoted(column.name) for column in columns if column.role == role]:
             notes.append(f"Columns left out ({reason}): {listed(names, 12)}.")

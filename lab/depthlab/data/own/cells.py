@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 MISSING = {"", "?", "-", "—", ".", "na", "n/a", "nan", "null", "#n/a"}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 DRESS = str.maketrans({"−": "-", **dict.fromkeys("$€£¥")})
+VOTING_CELLS = 100_000
 GROUPING = " \u00a0\u202f\u2009'’"
 
 
@@ -17,6 +19,9 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
+# Most cells, which need none of that.
+PLAIN = {mark: re.compile(rf"-?[0-9]{{1,30}}(\{mark}[0-9]+)?").fullmatch for mark in PATTERNS}
+
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
@@ -24,8 +29,8 @@ def is_missing(cell: str) -> bool:
 
 def parse_number(cell: str, mark: str) -> float | None:
     """The finite number in a cell, with `mark` before the decimals."""
-    if cell.isascii() and cell.isdigit() and len(cell) < 20:
-        return float(cell)
+    if PLAIN[mark](cell):
+        return float(cell.replace(",", "."))
     text = cell.translate(DRESS).strip().lstrip("'")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = f"-{text[1:-1]}"
@@ -44,14 +49,14 @@ def readings(cell: str, marks: Iterable[str] = ".,") -> set[float]:
 
 
 def is_number(cell: str) -> bool:
-    return any(parse_number(cell, mark) is not None for mark in PATTERNS)
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 
 def decimal_marks(cells: Iterable[str], delimiter: str | None) -> str:
     """The marks that a table may be using: one if its cells settle it, else both."""
     votes = dict.fromkeys(PATTERNS, 0)
     commas = False
-    for cell in cells:
+    for cell in islice(cells, VOTING_CELLS):
         if "," in cell or "." in cell:
             possible = [mark for mark in PATTERNS if parse_number(cell, mark) is not None]
             commas |= "," in cell and bool(possible)

@@ -19,6 +19,7 @@ from depthlab.data.own.options import ChoiceError, Options, quoted
 from depthlab.data.own.source import class_name
 
 BLOCK_CELLS = 200_000
+FEW_ROWS = 100
 
 
 class RowReader:
@@ -52,8 +53,16 @@ class RowReader:
         rows = read_rows(self.file, self.options.encoding)
         data = (row for row in rows if row[0] >= self.layout.first_row)
         while block := list(islice(data, max(1, BLOCK_CELLS // self.layout.width))):
-            numbers = self._parse_clean([text for _, text in block])
-            yield self._parse_cells(block) if numbers is None else numbers
+            yield self._parse(block)
+
+    def _parse(self, block: Sequence[Row]) -> NDArray[Any]:
+        if (numbers := self._parse_clean([text for _, text in block])) is not None:
+            return numbers
+        if len(block) <= FEW_ROWS:
+            return self._parse_cells(block)
+        # One odd row should not send thousands the slow way.
+        parts = range(0, len(block), FEW_ROWS)
+        return np.concatenate([self._parse(block[start : start + FEW_ROWS]) for start in parts])
 
     def _parse_clean(self, texts: list[str]) -> NDArray[Any] | None:
         converters, points = self.converters, self.marks == "."

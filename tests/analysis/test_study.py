@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from depthlab import LabError, analyze
 from depthlab.analysis.study import results_from
 from depthlab.analysis.text import plain_text
+from depthlab.record import Diagnostics, Score
 from depthlab.studies.study import builtin_studies
 from studies.fakes import STUDY, TUNED, FakeExecutor, invoke, plan_of, run_plan
 
@@ -97,6 +98,18 @@ def test_divergence_in_tuning_is_counted_but_allowed():
 def test_an_edited_selection_is_noticed(folder):
     edit(folder / "selection.json", lambda frozen: frozen["arms"]["dense"].update(lr=0.1))
     assert ("selection.json", "tampered") in kinds(analyze(folder))
+
+
+def test_a_run_cut_out_of_the_manifest_is_noticed(folder):
+    edit(folder / "manifest.json", lambda plan: plan["runs"].pop())
+    assert kinds(analyze(folder)) == [("main--dropped--3", "tampered")]
+
+
+def test_the_trainers_diagnostics_are_tabled():
+    results, score = run_plan(STUDY), Score(loss=1, accuracy=0.25, errors=3)
+    results.records[RUN].diagnostics = Diagnostics(gradient_norms=[], train_final=score)
+    table = analyze(results).tables[-1]
+    assert (table.columns[1:], table.rows[1]) == (["Training set, final"], ["dropped", "25.00"])
 
 
 def test_only_records_that_the_manifest_names_are_read(folder):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depthlab import LabError, Study
-from depthlab.paths import DATASETS
+from depthlab.paths import CHECKOUT, DATASETS
 from depthlab.studies.command import load_plan
 from depthlab.studies.plan import plan_study
 from depthlab.studies.study import builtin_studies, check_study
@@ -150,3 +150,9 @@ values = st.recursive(
 def test_any_values_give_a_plan_or_a_message(fields):
     with suppress(LabError):
         assert plan_study(Study(**fields)).runs
+
+
+def test_the_examples_in_the_manual_are_studies():
+    manual = (CHECKOUT / "docs" / "studies.md").read_text("utf-8")
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    assert [len(plan_of(example).runs) for example in examples] == [6, 40, 20]

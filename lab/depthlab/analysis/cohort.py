@@ -55,7 +55,9 @@ def analyze_cohort(
         if squared:
             cohort.charts += interval_charts(arms, cohort.comparisons, "loss")
         cohort.charts += depth_charts(arms)
-    cohort.charts += curve_charts([arm for arm in arms if arm.name in listed])
+    unswept = [arm for arm in arms if arm.name in listed]
+    cohort.tables += tables.diagnostics_table(unswept)
+    cohort.charts += curve_charts(unswept)
     return cohort, problems
 
 

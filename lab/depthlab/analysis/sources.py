@@ -58,7 +58,7 @@ def _analyze_folder(folder: Path, control: str | None) -> Analysis:
             problems, analyze_records(records, control, title=folder.resolve().name)
         )
     results = read_results(partial(read_file_in, folder))
-    named = {run.name for run in results.plan.runs}
+    named = {run.name for run in results.plan.runs} | results.faults.keys()
     reason = "the manifest does not name it, so it was not read"
     strays = [
         Problem(run=path.name, arm="", kind="not-compared", reason=reason, required=False)

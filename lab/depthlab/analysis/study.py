@@ -39,8 +39,11 @@ def analyze_study(results: Results, control: str | None = None) -> Analysis:
             arms = _gather(runs, results, colors, problems, may_diverge=True)
             cohorts[stage], _ = analyze_cohort(arms, None, plan.threshold, per_seed=True)
             cohorts[stage].description = description
-    if fault := results.selection_fault():
-        problems.append(Problem(run=SELECTION, arm="", kind="tampered", reason=fault))
+    for name in sorted(results.faults.keys() - {run.name for run in plan.runs}):
+        fault = results.faults[name]
+        problems.append(Problem(run=name, arm="", kind=fault.kind, reason=fault.reason))
+    if reason := results.selection_fault():
+        problems.append(Problem(run=SELECTION, arm="", kind="tampered", reason=reason))
     analysis = assemble(plan.title, cohorts.pop(MAIN), problems, results.records.values())
     analysis.cohorts = cohorts
     if results.selection:

@@ -1,10 +1,11 @@
 """A cohort's numbers as tables of text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from depthlab.analysis.arms import ENDPOINTS, Arm
 from depthlab.analysis.figures import Table
 from depthlab.analysis.model import ArmSummary, Changes, Comparison, Reached, Spread
-from depthlab.analysis.stats import mean
+from depthlab.analysis.stats import mean, spread
 from depthlab.analysis.wording import ABSENT, interval_text, loss_decimals, number, spread_text
 
 Arms = Mapping[str, ArmSummary]
@@ -106,19 +107,17 @@ def comparison_tables(comparisons: Comparisons) -> Iterator[Table]:
     yield from table("loss", f"Errors and loss against {against} {how}", losses)
     yield from table("seconds", f"Training seconds against {against} {how}", seconds)
     changes = [
-        {"Arm": name}
-        | _changes("Selected", each.selected_changes)
-        | _changes("Final", each.final_changes)
+        {"Arm": name, "Checkpoint": endpoint} | _mean_changes(by_seed)
         for name, each in comparisons.items()
+        for endpoint in ENDPOINTS
+        if (by_seed := getattr(each, f"{endpoint}_changes"))
     ]
     yield from table("changes", f"Test examples that differ from {against} (mean count)", changes)
 
 
-def _changes(endpoint: str, changes: list[Changes]) -> dict[str, str]:
+def _mean_changes(changes: list[Changes]) -> dict[str, str]:
     return {
-        f"{endpoint}: {count.replace('_', ' ')}": number(
-            mean([getattr(each, count) for each in changes]) if changes else None, 1
-        )
+        count.replace("_", " ").capitalize(): number(mean([getattr(c, count) for c in changes]), 1)
         for count in ("newly_wrong", "repaired", "disagreements")
     }
 
@@ -155,3 +154,22 @@ def omitted_table(arms: Arms) -> Iterator[Table]:
         if arm.omitted
     ]
     return table("omitted", "Work omitted in training", rows)
+
+
+def diagnostics_table(arms: Iterable[Arm]) -> Iterator[Table]:
+    """Only the trainer records these."""
+    rows = []
+    for arm in arms:
+        whole = [record.diagnostics for record in arm.completed if record.diagnostics]
+        last = [each for record in arm.completed if (each := record.history[-1].diagnostics)]
+        shares = {
+            "Training set, selected": [
+                d.train_selected.accuracy for d in whole if d.train_selected
+            ],
+            "Training set, final": [d.train_final.accuracy for d in whole if d.train_final],
+            "Training probe, final": [each.probe.accuracy for each in last],
+            "Zero logits, final": [each.zero_logit_share for each in last],
+        }
+        cells = {k: spread_text(spread(100 * x for x in values), 2) for k, values in shares.items()}
+        rows.append({"Arm": arm.name} | cells)
+    return table("diagnostics", "Accuracy on training data, and logits that are zero (%)", rows)

@@ -84,6 +84,8 @@ def read_results(read_file: ReadFile) -> Results:
         ledger=read_lines(read_file, LEDGER, Entry),
     )
     checksums = {(each.run, each.sha256) for each in read_lines(read_file, CHECKSUMS, Checksum)}
+    for name in sorted({name for name, _ in checksums} - {run.name for run in results.plan.runs}):
+        results.faults[name] = Fault("tampered", f"it was trained here, but {MANIFEST} omits it")
     for planned in results.plan.runs:
         name = planned.name
         if not name.replace("-", "").replace("_", "").isalnum():

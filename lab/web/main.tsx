@@ -1,5 +1,7 @@
 import * as lab from "./lab";
-import "./ui/styles/base.css";
-import { python } from "./python/python";
+import { startApp } from "./ui/App";
 
-Object.assign(globalThis, { depthlab: lab, python });
+Object.assign(globalThis, { depthlab: lab });
+
+// Programs that drive `depthlab` want no preview, timing or service worker beside their runs.
+if (location.hash !== "#headless") startApp();

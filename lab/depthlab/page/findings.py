@@ -2,6 +2,7 @@
 
 import msgspec
 
+from depthlab.analysis.csv_file import write_csv
 from depthlab.analysis.loose import analyze_records
 from depthlab.analysis.model import Analysis
 from depthlab.analysis.study import analyze_study, results_from
@@ -25,3 +26,7 @@ def analyze(records: bytes, manifest: bytes | None, title: str) -> Analysis:
         if record.status in ("stopped", "failed"):
             results.records.setdefault(id, record)
     return analyze_study(results)
+
+
+def csv(records: bytes, manifest: bytes | None, title: str) -> str:
+    return write_csv(analyze(records, manifest, title))

@@ -1,0 +1,3 @@
+export function Inspect() {
+  return <p class="empty">Inspect</p>;
+}

@@ -1,0 +1,42 @@
+import { BUILTIN_DATASETS } from "../../generated/core";
+import { Copyable, Dialog } from "../parts/Dialog";
+import { saveFile } from "../parts/save";
+import { work } from "../state/estimate";
+import { design, studyFileOf } from "../state/plans";
+import { study } from "../state/study";
+
+const FILE = "study.toml";
+
+export function GpuDialog({ onClose }: { onClose(): void }) {
+  const adHoc = design.value.value;
+  const { text = "", builtin = "" } = adHoc
+    ? { text: studyFileOf(adHoc) }
+    : (study.value.value ?? {});
+  const datasets = new Set(work.value?.map((each) => each.spec.dataset));
+  const files = [...datasets].filter((name) => !Object.hasOwn(BUILTIN_DATASETS, name));
+  return (
+    <Dialog title="Run this on a GPU" onClose={onClose}>
+      <p>
+        The PyTorch trainer runs the same study from the same seeds. Import its results folder under
+        Runs to see the findings here.
+      </p>
+      <Copyable
+        label="Command"
+        rows={2}
+        text={`depthlab-train ${builtin || FILE} --out results/${builtin || "study"} --device cuda`}
+      />
+      {files.length > 0 && (
+        <p class="notice">
+          The trainer looks for the dataset file {files.join(", ")} beside the study. Make it with{" "}
+          <code>depthlab data</code>, or download it from your own data in this page.
+        </p>
+      )}
+      <Copyable label="Study file" rows={14} text={text} />
+      <div class="row">
+        <button type="button" class="primary" onClick={() => saveFile(FILE, new Blob([text]))}>
+          Download {FILE}
+        </button>
+      </div>
+    </Dialog>
+  );
+}

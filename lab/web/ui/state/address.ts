@@ -1,0 +1,46 @@
+// The address bar: it sets the page up, and then follows the set-up, so a reload loses nothing.
+import { batch, effect } from "@preact/signals";
+import { LESSONS } from "../lessons/lessons";
+import { readLink, writeLink } from "./link";
+import { lastFollowed } from "./live";
+import { notify } from "./notices";
+import { setup } from "./setup";
+import { framing, openPanel } from "./view";
+
+/** Safari refuses more than 100 changes of the address in 10 seconds. */
+const SETTLE_MS = 200;
+let linked = { setup: setup.peek(), framing: framing.peek() };
+
+function openAddress(): void {
+  const link = location.hash.slice(1);
+  const parameters = new URLSearchParams(link);
+  const id = parameters.get("lesson");
+  const lesson = LESSONS.find((each) => each.id === id);
+  // A link with a version is whole. One that only names a lesson starts from the lesson's settings.
+  const { problems, ...read } = readLink(
+    lesson && !parameters.has("v") ? `${lesson.link}&${link}` : link,
+  );
+  if (id && !lesson) problems.push(`lesson: there is none named "${id.slice(0, 40)}"`);
+  if (problems.length) {
+    notify(`Part of this link was not used. ${problems.slice(0, 5).join("; ")}.`, "error");
+  }
+  linked = read;
+  batch(() => {
+    setup.value = read.setup;
+    framing.value = read.framing;
+  });
+  if (read.framing.panel) openPanel(read.framing.panel);
+}
+
+export function followAddress(): void {
+  openAddress();
+  addEventListener("hashchange", openAddress);
+  effect(() => {
+    const now = { setup: setup.value, framing: framing.value };
+    lastFollowed.value = null;
+    if (now.setup === linked.setup && now.framing === linked.framing) return;
+    const link = `#${writeLink(now.setup, now.framing)}`;
+    const timer = setTimeout(() => history.replaceState(null, "", link), SETTLE_MS);
+    return () => clearTimeout(timer);
+  });
+}

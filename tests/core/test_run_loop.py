@@ -80,7 +80,8 @@ def test_a_tie_goes_to_the_earliest_and_chance_is_not_divergence(run_in_page):
 
 
 def test_squared_error_also_scores_the_untrained_network(run_in_page):
-    test = run_in_page(**QUICK | {"loss": "squared-error", "parameterization": "mup"})["test"]
+    rich = {"preset": None, "hidden": [512, 512], "residual": False, "parameterization": "mup"}
+    test = run_in_page(**QUICK | rich | {"loss": "squared-error", "lr": 1})["test"]
     assert test["final"]["loss"] < test["initial"]["loss"] == pytest.approx(0.1, abs=0.01)
 
 

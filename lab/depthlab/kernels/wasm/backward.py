@@ -5,7 +5,7 @@ The weight gradient is never stored: it is added straight onto the momentum.
 
 from collections.abc import Iterator, Sequence
 
-from depthlab.kernels.wasm.forward import ZERO, add_scaled
+from depthlab.kernels.wasm.forward import ZERO
 from depthlab.kernels.wasm.layout import (
     BLOCK,
     PANEL_BYTES,
@@ -36,62 +36,84 @@ UNIT_MASK_BYTES = MAX_BATCH // 32 * ROW_BYTES
 def backward(f: Function, descriptor: Value, block: Value, scratch: Value) -> None:
     """For one block of a layer's inputs: their deltas, and the update of their weights."""
     layer = Layer(descriptor)
-    inputs = f.let(layer.rows(layer.inputs, block))
     units = f.let(minimum(layer.inputCount - block * BLOCK, BLOCK))
-    examples = f.let(layer.examples)
     with f.when(layer.kept):
-        _mask_by_unit(f, inputs, examples, scratch)
+        _mask_by_unit(f, f.let(layer.rows(layer.inputs, block)), f.let(layer.examples), scratch)
         for panel in f.range(0, layer.output_panels):
-            deltas = f.let(layer.panel(layer.deltas, panel))
-            tile = f.let(layer.tile(block, panel))
             with f.when(layer.inputDeltas):
-                _propagate(f, tile, deltas, units, examples, scratch)
-            update = _Update(f, layer)
-            for unit in f.range(0, units):
-                weights = f.let(tile + unit * PANEL_BYTES)
-                velocity = update.decayed_momentum(weights)
-                for row in _active_rows(f, scratch, unit, examples, inputs + unit * 4, deltas):
-                    value = f.let(vector("v128.load32_splat", row[0]))
-                    add_scaled(f, velocity, value, row[1])
-                update.apply(weights, velocity)
+                _update_tile(f, layer, block, panel, units, scratch, propagate=True)
+            with f.when(op("i32.eqz", "i32", layer.inputDeltas)):
+                _update_tile(f, layer, block, panel, units, scratch, propagate=False)
     with f.when(layer.inputDeltas):
         _finish_input_deltas(f, layer, block, units, scratch)
 
 
+def _update_tile(
+    f: Function,
+    layer: Layer,
+    block: Value,
+    panel: Value,
+    units: Value,
+    scratch: Value,
+    propagate: bool,
+) -> None:
+    """Wherever inputs[example, unit] is not zero, with d = deltas[example, panel]:
+
+    v[unit, panel] += inputs[example, unit] * d
+    partial[unit, example] += W[unit, panel] . d     (only to propagate)
+    """
+    inputs, examples = f.let(layer.rows(layer.inputs, block)), f.let(layer.examples)
+    deltas, tile = f.let(layer.panel(layer.deltas, panel)), f.let(layer.tile(block, panel))
+    # To hold both W and v in registers, a row is taken in two halves.
+    parts = [PANEL_VECTORS[:4], PANEL_VECTORS[4:]] if propagate else [PANEL_VECTORS]
+    partial = f.let(scratch + UNIT_MASK_BYTES)
+    for unit in f.range(0, units):
+        row, first_partial = f.let(tile + unit * PANEL_BYTES), f.let(partial)
+        for offsets in parts:
+            f.set(partial, first_partial)
+            weights = [f.let(load("v128", row, offset)) for offset in offsets if propagate]
+            velocity = _decayed_momentum(f, layer, row, offsets)
+            for at, delta_row in _active_rows(f, scratch, unit, examples, inputs + unit * 4, deltas):
+                value = f.let(vector("v128.load32_splat", at))
+                total = f.let(load("v128", partial) if propagate else ZERO)
+                for index, offset in enumerate(offsets):
+                    delta = f.let(load("v128", delta_row, offset))
+                    f.set(velocity[index], f.multiply_add(value, delta, velocity[index]))
+                    if propagate:
+                        f.set(total, f.multiply_add(weights[index], delta, total))
+                if propagate:
+                    f.store(partial, total)
+                    f.set(partial, partial + VECTOR_BYTES)
+            _descend(f, layer, row, offsets, velocity)
+
+
 def update_biases(f: Function, descriptor: Value) -> None:
     layer = Layer(descriptor)
-    update = _Update(f, layer)
     for panel in f.range(0, layer.output_panels):
         biases = f.let(layer.biases + panel * PANEL_BYTES)
-        velocity = update.decayed_momentum(biases)
+        velocity = _decayed_momentum(f, layer, biases, PANEL_VECTORS)
         deltas = f.let(layer.panel(layer.deltas, panel))
         for row in f.range(deltas, deltas + layer.examples * ROW_BYTES, ROW_BYTES):
             for offset, total in zip(PANEL_VECTORS, velocity, strict=True):
                 f.set(total, total + load("v128", row, offset))
-        update.apply(biases, velocity)
+        _descend(f, layer, biases, PANEL_VECTORS, velocity)
 
 
-class _Update:
-    """v = momentum * v + gradient; w = (w - lr * v) * decay, on one panel's row."""
+def _decayed_momentum(f: Function, layer: Layer, weights: Value, offsets: range) -> list[Value]:
+    at, momentum = f.let(weights + layer.toMomentum), f.let(splat(layer.momentum))
+    return [f.let(load("v128", at, offset) * momentum) for offset in offsets]
 
-    def __init__(self, f: Function, layer: Layer) -> None:
-        self._f = f
-        self._to_momentum = f.let(layer.toMomentum)
-        self._momentum = f.let(splat(layer.momentum))
-        self._minus_lr = f.let(splat(op("f32.neg", "f32", layer.lr)))
-        self._decay = f.let(splat(layer.decay))
 
-    def decayed_momentum(self, weights: Value) -> list[Value]:
-        at = self._f.let(weights + self._to_momentum)
-        return [self._f.let(load("v128", at, offset) * self._momentum) for offset in PANEL_VECTORS]
-
-    def apply(self, weights: Value, velocity: Sequence[Value]) -> None:
-        f = self._f
-        at = f.let(weights + self._to_momentum)
-        for offset, v in zip(PANEL_VECTORS, velocity, strict=True):
-            f.store(at, v, offset)
-            moved = f.multiply_add(self._minus_lr, v, load("v128", weights, offset))
-            f.store(weights, moved * self._decay, offset)
+def _descend(
+    f: Function, layer: Layer, weights: Value, offsets: range, velocity: Sequence[Value]
+) -> None:
+    """Store v, and w = (w - lr * v) * decay."""
+    at = f.let(weights + layer.toMomentum)
+    minus_lr, decay = f.let(splat(layer.minusLr)), f.let(splat(layer.decay))
+    for offset, v in zip(offsets, velocity, strict=True):
+        f.store(at, v, offset)
+        moved = f.multiply_add(minus_lr, v, load("v128", weights, offset))
+        f.store(weights, moved * decay, offset)
 
 
 def _mask_by_unit(f: Function, inputs: Value, examples: Value, masks: Value) -> None:
@@ -119,26 +141,7 @@ def _active_rows(
         starts = [f.let(tensor + first * ROW_BYTES) for tensor in tensors]
         for example in f.set_bits(low | (high << 32)):
             offset = f.let(example << 8)
-            yield [start + offset for start in starts]
-
-
-def _propagate(
-    f: Function, tile: Value, deltas: Value, units: Value, examples: Value, scratch: Value
-) -> None:
-    """partial[unit, example] += W[unit, panel] . deltas[example, panel], where the unit is on."""
-    partial = f.let(scratch + UNIT_MASK_BYTES)
-    for unit in f.range(0, units):
-        at = f.let(tile + unit * PANEL_BYTES)
-        weights = [f.let(load("v128", at, offset)) for offset in PANEL_VECTORS]
-        for (address,) in _active_rows(f, scratch, unit, examples, deltas):
-            row = f.let(address)
-            terms = [(w, load("v128", row, o)) for w, o in zip(weights, PANEL_VECTORS, strict=True)]
-            # Two chains, each half as long as one.
-            chains = [load("v128", partial), terms[0][0] * terms[0][1]]
-            for index, term in enumerate(terms[1:]):
-                chains[index % 2] = f.let(f.multiply_add(*term, chains[index % 2]))
-            f.store(partial, chains[0] + chains[1])
-            f.set(partial, partial + VECTOR_BYTES)
+            yield [f.let(start + offset) for start in starts]
 
 
 def _finish_input_deltas(

@@ -98,14 +98,23 @@ def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
     first_tile = f.let(layer.tile(first_block, panel))
     first_row = f.let(layer.rows(layer.inputs, first_block))
     first_mask = f.let(layer.masks(layer.inputMasks, first_block))
+    # WebAssembly has no prefetch, so each example reads a row of the next sweep's tiles.
+    to_next_blocks = layer.output_panels * (TILES_PER_SWEEP * TILE_BYTES) - TILE_BYTES
+    more_blocks = first_block + TILES_PER_SWEEP < layer.input_blocks
+    ahead = f.let(select(panel & 1, select(more_blocks, to_next_blocks, const(0)), const(TILE_BYTES)))
+    touched = f.let(0)
     for example in f.range(0, layer.examples):
         sums = [f.let(load("v128", start, offset)) for offset in PANEL_VECTORS]
         tile = f.let(first_tile)
         row, mask = f.let(first_row + example * ROW_BYTES), f.let(first_mask + example * 8)
         for _ in f.range(0, blocks):
+            early = f.let(tile + ahead + (example & (BLOCK - 1)) * PANEL_BYTES)
+            f.set(touched, touched | load("i32", early) | load("i32", early, 64))
             for unit in f.set_bits(load("i64", mask)):
                 value = f.let(vector("v128.load32_splat", row + (unit << 2)))
-                add_scaled(f, sums, value, tile + (unit << 7))
+                weights = f.let(tile + (unit << 7))
+                for offset, total in zip(PANEL_VECTORS, sums, strict=True):
+                    f.set(total, f.multiply_add(value, load("v128", weights, offset), total))
             f.set(tile, tile + layer.output_panels * TILE_BYTES)
             f.set(row, row + layer.capacity * ROW_BYTES)
             f.set(mask, mask + layer.capacity * 8)
@@ -113,13 +122,7 @@ def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
             f.store(out, total, offset)
         f.set(out, out + ROW_BYTES)
         f.set(start, start + start_step)
-
-
-def add_scaled(f: Function, sums: Sequence[Value], factor: Value, address: Value) -> None:
-    """sums += factor * the panel's row at `address`: the inner loop of forward and update."""
-    row = f.let(address)
-    for offset, total in zip(PANEL_VECTORS, sums, strict=True):
-        f.set(total, f.multiply_add(factor, load("v128", row, offset), total))
+    f.store(const(0), touched)  # into unused memory, so that the compiler keeps those reads
 
 
 def _activate(f: Function, layer: Layer, block: Value, row_bytes: Value) -> None:

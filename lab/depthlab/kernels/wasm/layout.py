@@ -45,7 +45,7 @@ FIELDS: dict[str, Type] = {
     "dropoutState": "i32",  # the generator's state at this layer's first unit
     "dropoutStride": "i32",  # from one example's state to the next one's
     "momentum": "f32",
-    "lr": "f32",
+    "minusLr": "f32",
     "decay": "f32",  # 1 - shrinkage
 }
 

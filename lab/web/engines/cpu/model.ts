@@ -128,7 +128,7 @@ export class CpuModel implements Model {
     ints[at + FIELD.residual] = network.residual && this.isBranch(layer) ? -1 : 0;
     ints[at + FIELD.dropoutStride] = Math.imul(units, STREAMS.increment);
     floats[at + FIELD.momentum] = network.momentum;
-    floats[at + FIELD.lr] = layer.lr;
+    floats[at + FIELD.minusLr] = -layer.lr;
     floats[at + FIELD.decay] = 1 - network.shrinkage;
   }
 

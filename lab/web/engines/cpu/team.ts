@@ -14,7 +14,7 @@ const DESCRIPTOR = 33;
 const SLEEPERS = 48;
 const ENDED = -1;
 /** Passes follow each other within microseconds, which is less than it takes to wake a thread. */
-const SPINS = 100_000;
+const SPINS = 20_000;
 
 export interface Invitation {
   module: WebAssembly.Module;
@@ -41,7 +41,10 @@ export class Member {
   serve(): void {
     const { control } = this;
     for (let idle = 0; Atomics.load(control, TICKET) !== ENDED; idle++) {
-      if (this.claimBlocks()) idle = 0;
+      if (this.claimBlocks()) {
+        Atomics.notify(control, DONE);
+        idle = 0;
+      }
       if (idle < SPINS) continue;
       Atomics.add(control, SLEEPERS, 1);
       Atomics.wait(control, TICKET, 0);
@@ -90,7 +93,10 @@ export class Leader extends Member {
     Atomics.store(control, TICKET, blocks);
     if (Atomics.load(control, SLEEPERS)) Atomics.notify(control, TICKET);
     this.claimBlocks();
-    while (Atomics.load(control, DONE) < blocks);
+    for (let spins = 0, done = 0; done < blocks; done = Atomics.load(control, DONE)) {
+      // On a busy machine the helper may be waiting for this very core.
+      if (++spins > SPINS) Atomics.wait(control, DONE, done);
+    }
   }
 
   end(): void {

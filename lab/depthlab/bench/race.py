@@ -33,6 +33,7 @@ class Lane:
     entrant: Entrant
     contender: Contender
     evaluate: bool
+    flops: float = 0  # in one step or evaluation
     steps: int = 0
     repeats: int = 1
     samples: list[float] = field(default_factory=list)
@@ -65,6 +66,7 @@ class Lane:
 
 async def race(stage: Stage, row: Row, rounds: int) -> list[Lane]:
     workload = workload_of(row)
+    flops = workload.flops(EVALUATED_EXAMPLES if row.evaluate else None)
     async with contextlib.AsyncExitStack() as stack:
         lanes = []
         for entrant in row.entrants:
@@ -77,7 +79,7 @@ async def race(stage: Stage, row: Row, rounds: int) -> list[Lane]:
                 contender = NativeContender(workload, entrant.threads)
             else:
                 continue
-            lanes.append(Lane(entrant, contender, row.evaluate))
+            lanes.append(Lane(entrant, contender, row.evaluate, flops))
         losses = [(await lane.train(CHECKED_STEPS))[1] for lane in lanes]
         # Peers leave out unit dropout, which only spares them work.
         for lane, loss in zip(lanes, losses, strict=True):

@@ -4,6 +4,7 @@ import os
 import platform
 from collections.abc import Sequence
 
+from depthlab.bench.peak import peak_gflops
 from depthlab.bench.race import Lane, race
 from depthlab.bench.stage import open_stage
 from depthlab.bench.suites import Row
@@ -13,6 +14,9 @@ async def run_rows(rows: Sequence[Row], rounds: int) -> None:
     async with open_stage() as stage:
         print(f"Chromium {stage.browser.version}, {platform.machine()}, {os.cpu_count()} cores.")
         print(f"Medians of {rounds} interleaved rounds, each label at its best thread count.")
+        peak = await peak_gflops(stage.browser)
+        print(f"One core's peak in 128-bit fused multiply-adds: {peak:.1f} GFLOP/s.")
+        print("GFLOP/s below count the dense network's work, skipped zeros included.")
         named = set()
         for row in rows:
             lanes = await race(stage, row, rounds)
@@ -30,7 +34,7 @@ def _lines(row: Row, lanes: list[Lane]) -> list[str]:
     ours = best[lanes[0].entrant.label]
     lines = [f"\n{row.name}: ms per {'evaluation' if row.evaluate else 'step'}"]
     for label, lane in best.items():
-        line = f"  {label:16} {lane.ms:9.3f}"
+        line = f"  {label:16} {lane.ms:9.3f} {lane.flops / lane.ms / 1e6:7.1f} GFLOP/s"
         if lane is not ours:
             line += f"  {lane.ms / ours.ms:6.2f}x ours"
         elif lane.contender.bytes:

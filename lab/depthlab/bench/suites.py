@@ -55,6 +55,8 @@ SUITES: dict[str, list[Row]] = {
         ),
         Row("wide", {"preset": "wide"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 5}),
         Row("full", {"preset": "full"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 5}),
+        # With no zero to skip, this one shows how near the kernels come to the peak.
+        Row("dense stem", {"hidden": [256], "lr": 0.003}, OURS_ALONE, data="dense-images"),
         Row("full, drop 0.5", {"preset": "full", "drop": [0.5] * 4}, OURS + OURS_ALONE),
     ],
     "width": [

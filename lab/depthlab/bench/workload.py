@@ -1,6 +1,7 @@
 """The examples that all entrants of a row train on."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,16 @@ class Workload:
     features: NDArray[Any]
     labels: NDArray[np.uint16]
     classes: int
+
+    def flops(self, evaluated: int | None) -> float:
+        """Of the matrix products in a mean training step, or in evaluating that many examples."""
+        widths = (self.features.shape[1], *self.spec.hidden, self.classes)
+        products = [2 * before * after for before, after in pairwise(widths)]
+        if evaluated:
+            return evaluated * sum(products)
+        # The stem needs no gradient for its input.
+        passes = [2, *(3 * (1 - p) for p in self.spec.drop), 3]
+        return self.spec.batch_size * float(np.dot(products, passes))
 
 
 def workload_of(row: Row) -> Workload:

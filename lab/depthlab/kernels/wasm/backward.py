@@ -73,7 +73,9 @@ def _update_tile(
             f.set(partial, first_partial)
             weights = [f.let(load("v128", row, offset)) for offset in offsets if propagate]
             velocity = _decayed_momentum(f, layer, row, offsets)
-            for at, delta_row in _active_rows(f, scratch, unit, examples, inputs + unit * 4, deltas):
+            for at, delta_row in _active_rows(
+                f, scratch, unit, examples, inputs + unit * 4, deltas
+            ):
                 value = f.let(vector("v128.load32_splat", at))
                 total = f.let(load("v128", partial) if propagate else ZERO)
                 for index, offset in enumerate(offsets):

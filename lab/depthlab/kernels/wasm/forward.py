@@ -101,7 +101,9 @@ def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
     # WebAssembly has no prefetch, so each example reads a row of the next sweep's tiles.
     to_next_blocks = layer.output_panels * (TILES_PER_SWEEP * TILE_BYTES) - TILE_BYTES
     more_blocks = first_block + TILES_PER_SWEEP < layer.input_blocks
-    ahead = f.let(select(panel & 1, select(more_blocks, to_next_blocks, const(0)), const(TILE_BYTES)))
+    ahead = f.let(
+        select(panel & 1, select(more_blocks, to_next_blocks, const(0)), const(TILE_BYTES))
+    )
     touched = f.let(0)
     for example in f.range(0, layer.examples):
         sums = [f.let(load("v128", start, offset)) for offset in PANEL_VECTORS]

@@ -77,10 +77,13 @@ export class CpuModel implements Model {
     const [batch, branches] = [this.network.batchSize, branchesOf(this.network)];
     return Float32Array.from(steps.dropoutSeeds, (seed, step) => {
       const order = steps.order.subarray(step * batch, (step + 1) * batch);
-      this.forward(examples, order, steps.gains.subarray(step * branches), seed);
-      const loss = this.headDeltas(examples, order);
-      this.backward();
-      return loss;
+      const gains = steps.gains.subarray(step * branches);
+      return this.team.timed(3 * this.forwardWork(order, gains), () => {
+        this.forward(examples, order, gains, seed);
+        const loss = this.headDeltas(examples, order);
+        this.backward();
+        return loss;
+      });
     });
   }
 
@@ -89,7 +92,7 @@ export class CpuModel implements Model {
     const logits = new Float32Array((end - start) * this.row.length);
     for (let first = start; first < end; first += capacity) {
       const order = new Uint32Array(Math.min(capacity, end - first)).map((_, i) => first + i);
-      this.forward(examples, order, gains);
+      this.team.timed(this.forwardWork(order, gains), () => this.forward(examples, order, gains));
       for (let i = 0; i < order.length; i++) {
         logits.set(this.logitsOf(i), (first - start + i) * this.row.length);
       }
@@ -134,6 +137,11 @@ export class CpuModel implements Model {
 
   private isBranch(layer: PlacedLayer): boolean {
     return layer !== this.layout.layers[0] && layer !== this.head;
+  }
+
+  private forwardWork(order: Uint32Array, gains: Float32Array): number {
+    const kept = this.layout.layers.filter((layer, i) => !this.isBranch(layer) || gains[i - 1]);
+    return kept.reduce((sum, { inputs, outputs }) => sum + order.length * inputs * outputs, 0);
   }
 
   /** Unit dropout applies only if there is a seed for it. */

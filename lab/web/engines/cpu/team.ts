@@ -2,6 +2,7 @@
 // results do not depend on how many there are.
 import type { Kernels } from "../../generated/cpu";
 import type { Layout } from "./layout";
+import { Sharing } from "./sharing";
 
 const PAGE = 65536;
 export type Pass = "forward" | "backward";
@@ -73,6 +74,8 @@ export class Member {
 }
 
 export class Leader extends Member {
+  private readonly sharing = new Sharing();
+
   constructor(
     invitation: Invitation,
     private readonly helpers: Worker[],
@@ -80,10 +83,18 @@ export class Leader extends Member {
     super(invitation);
   }
 
+  /** Wraps a whole pass over the network, whose cost is proportional to `work`. */
+  timed<T>(work: number, pass: () => T): T {
+    const began = performance.now();
+    const result = pass();
+    this.sharing.record(performance.now() - began, work);
+    return result;
+  }
+
   /** Returns when all blocks are done. A helper that is late or absent only does fewer. */
   run(pass: Pass, descriptor: number, blocks: number): void {
     const { control } = this;
-    if (!this.helpers.length || blocks === 1) {
+    if (!this.helpers.length || !this.sharing.shared || blocks === 1) {
       for (let block = 0; block < blocks; block++) this.block(pass, descriptor, block);
       return;
     }

@@ -12,7 +12,8 @@ export interface Panel<Props = object> {
 
 /** Tabs below the findings, after Runs and Inspect. One stays mounted once it has been opened. */
 export const TOOLS: Panel[] = [
-  // The visitor's own data and models. This one has the id "own", and gets `dropped` files.
+  // It gets the `dropped` files.
+  { id: "own", title: "Your data", load: async () => (await import("./own/OwnData")).OwnData },
   // Python.
   // Experiments.
   // The device.
@@ -28,6 +29,10 @@ export interface RunProps {
 
 /** Folded sections in the details of the inspected run. */
 export const RUN_DETAILS: Array<Panel<RunProps>> = [
-  // Downloads of the model.
+  {
+    id: "model",
+    title: "Download the model",
+    load: async () => (await import("./own/ModelDownloads")).ModelDownloads,
+  },
   // How its engine was chosen.
 ];

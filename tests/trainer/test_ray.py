@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import socket
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
@@ -64,8 +65,8 @@ def kill_worker_at(monkeypatch, saves):
 
 def test_a_local_cluster_stays_on_this_machine(cluster):
     processes = [p for p in psutil.Process().children(recursive=True) if p.status() != "zombie"]
-    sockets = [socket for process in processes for socket in process.net_connections()]
-    addresses = {end.ip for socket in sockets for end in (socket.laddr, socket.raddr) if end}
+    sockets = [each for process in processes for each in process.net_connections()]
+    addresses = {end.ip for each in sockets for end in (each.laddr, each.raddr) if end}
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert not any("dashboard.py" in " ".join(process.cmdline()) for process in processes)
@@ -124,6 +125,14 @@ def test_what_a_cluster_cannot_run_is_refused(executor, tmp_path):
         RayExecutor(tmp_path, Options(device="cpu", threads=1000), make_progress())
     with pytest.raises(LabError, match=r"^train_size: "):
         asyncio.run(executor.run(Job("job", "run", parse_spec(train_size=1234))))
+
+
+def test_an_address_where_nothing_listens_is_refused():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(LabError, match=f"--ray {address}: .*refused"), connected(address):
+            pass
 
 
 def test_the_command_joins_an_existing_cluster(cluster, tmp_path):

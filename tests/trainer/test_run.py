@@ -160,8 +160,10 @@ def test_a_cnn_learns_from_a_dataset_file_and_loads_back(images_file, tmp_path):
     assert (record.spec.train_size, record.data.shape) == (200, [9, 6, 3])
     assert record.test.final.accuracy > 0.95
     images = torch.tensor(open_dataset(images_file).examples("test", 60).features).view(-1, 9, 6, 3)
-    logits = load(weights_file(tmp_path, "final"))(images)
-    assert logits.argmax(1).tolist() == record.test.final.predictions
+    model = load(weights_file(tmp_path, "final"))
+    assert model(images).argmax(1).tolist() == record.test.final.predictions
+    with pytest.raises(LabError, match=r"expected a batch of \[9, 6, 3\]"):
+        model(images.permute(0, 3, 1, 2))
 
 
 def test_a_loaded_model_takes_a_tables_own_units(table_file, tmp_path):
@@ -213,6 +215,12 @@ def test_what_cannot_run_is_refused_at_once(fields, message):
     with pytest.raises(LabError, match=message):
         train(**fields)
     assert time.monotonic() - start < 5
+
+
+def test_numpy_values_and_paths_serve_as_fields(table_file):
+    fields = {"hidden": np.array([4, 3]), "seed": np.int64(7), "lr": np.float64(0.5)}
+    spec = train(dataset=Path(table_file), epochs=1, **fields).spec
+    assert (spec.hidden, spec.seed, spec.lr, spec.dataset) == ((4, 3), 7, 0.5, table_file)
 
 
 def test_a_missing_gpu_is_named(monkeypatch):

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Mapping
 from contextlib import nullcontext
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import torch
 
 from depthlab.errors import LabError, field_first
@@ -35,6 +36,7 @@ def train(
 
     With `out`, the record and weights are saved there, and an interrupted call resumes.
     """
+    fields = msgspec.to_builtins(fields, enc_hook=_plain)
     settings = {name: fields.pop(name) for name in Options.__struct_fields__ if name in fields}
     try:
         options = msgspec.convert({"weights": "all"} | settings, Options)
@@ -52,6 +54,14 @@ def train(
         write(Path(out) / record_path(files.key), msgspec.json.encode(record))
         files.record.unlink(missing_ok=True)
     return record
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise LabError(f"a spec cannot hold a {type(value).__name__}")
 
 
 def load(path: str | PathLike[str]) -> Network:

@@ -36,7 +36,7 @@ def check_fits(spec: Spec, data: ModelData, device: Device) -> None:
     activations = spec.batch_size * activations_per_example(spec, data) * BYTES_PER_ACTIVATION
     training = parameters * DEVICE_BYTES_PER_PARAMETER + activations + features
     loading = parameters * HOST_BYTES_PER_PARAMETER + 3 * features  # shards, joined, then sorted
-    needs = [("memory", loading if device.is_cuda else max(loading, training), host_memory())]
+    needs = [("memory", loading if device.is_cuda else loading + training, host_memory())]
     if device.is_cuda:
         needs.append(("GPU memory", training, torch.cuda.mem_get_info(device.torch)[1]))
     for kind, needed, present in needs:

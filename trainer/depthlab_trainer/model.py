@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from depthlab.errors import LabError
 from depthlab.network import Layer, activation_gain
 from depthlab.spec import Spec
 from depthlab.weights import ModelData, named_layers
@@ -34,6 +35,10 @@ def _module(weight: Tensor, bias: Tensor) -> nn.Linear | nn.Conv2d:
     return module
 
 
+def _without_ones(shape: Sequence[int]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
 class Network(nn.Module):
     """Maps examples, with the values that the user's files held, to logits.
 
@@ -57,6 +62,9 @@ class Network(nn.Module):
             self.register_buffer(name, buffer, persistent=False)
 
     def inputs(self, features: Tensor) -> Tensor:
+        # Channels first has the right number of values, and would give wrong answers silently.
+        if features.dim() != 2 and _without_ones(features.shape[1:]) != _without_ones(self.shape):
+            raise LabError(f"expected a batch of {self.shape} examples, not {list(features.shape)}")
         x = features.flatten(1)
         if self.mean is not None and self.scale is not None:
             x = (x - self.mean) / self.scale

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import ray
 
@@ -14,6 +16,7 @@ LOCAL_ENVIRONMENT = {
     # Despite its name this holds on Linux too: the node takes the loopback address.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # as a serial run has; by default any other program starves them
 }
 
 
@@ -25,13 +28,21 @@ def connected(address: str) -> Iterator[None]:
             if address == "local":
                 _start_local()
             else:
+                _check_reachable(address)
                 ray.init(address, logging_level=logging.ERROR)
-        except (ConnectionError, RuntimeError, ValueError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             raise LabError(f"--ray {address}: {error}") from None
         try:
             yield
         finally:
             ray.shutdown()
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself keeps trying a mistyped address for many minutes."""
+    parts = urlsplit(address if "//" in address else f"//{address}")
+    if parts.port:
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
 
 
 def _start_local() -> None:

@@ -68,7 +68,9 @@ def _attempt(path: str, spec: Spec, data: ModelData, device: Device) -> Attempt:
     start, step_ms, reason = time.perf_counter(), None, ""
     try:
         step = make_step(path, trial_state(spec, data, device), device)
-        check(step, TF32_TOLERANCE if device.tf32 else FLOAT32_TOLERANCE)
+        # Only a graph carries anything over from one epoch to the next.
+        steps = TRIAL_STEPS if device.is_cuda else TRIAL_BATCHES
+        check(step, TF32_TOLERANCE if device.tf32 else FLOAT32_TOLERANCE, steps)
         if device.is_cuda:
             masks = start_epoch(step.state, 0)
             step_ms = 1000 * typical_seconds(step, masks, device)
@@ -78,45 +80,53 @@ def _attempt(path: str, spec: Spec, data: ModelData, device: Device) -> Attempt:
     return Attempt(backend=path, passed=not reason, reason=reason, seconds=seconds, step_ms=step_ms)
 
 
-def check(step: Step, tolerance: float) -> None:
-    """Take 20 steps beside the eager path, with changing masks, gains and dropout seeds."""
+def check(step: Step, tolerance: float, steps: int = TRIAL_STEPS) -> None:
+    """Take steps beside the eager path, with changing masks, gains and dropout seeds."""
     state, batch = step.state, step.state.spec.batch_size
+    before, expected = ([tensor.clone() for tensor in state.tensors()] for _ in range(2))
     # Each branch is both kept and dropped, and each mask comes back under other gains.
     masks = [
         tuple(pattern[index % 2] or not p for index, p in enumerate(state.spec.drop))
         for pattern in product((True, False), repeat=2)
     ]
-    for epoch in range(TRIAL_STEPS // TRIAL_BATCHES):
+    for epoch in range(steps // TRIAL_BATCHES):
         start_epoch(state, epoch)
         masks = [*masks[1:], masks[0]]
         for index, kept in enumerate(masks):
             size = (batch + 1) // 2 if index == len(masks) - 1 else batch
-            before = [tensor.clone() for tensor in state.tensors()]
+            _copy(state.tensors(), before)
             step.prepare(kept, size)
             if not all(map(torch.equal, state.tensors(), before)):
                 raise MismatchError("its set-up changed the training state")
-            _check_step(step, kept, size, tolerance, before)
+            _check_step(step, kept, size, tolerance, before, expected)
 
 
-def _check_step(step: Step, kept: Mask, size: int, tolerance: float, before: list[Tensor]) -> None:
+def _check_step(
+    step: Step,
+    kept: Mask,
+    size: int,
+    tolerance: float,
+    before: list[Tensor],
+    expected: list[Tensor],
+) -> None:
     state = step.state
     for _ in range(TRIES):
         EagerStep(state)(kept, size)
-        expected = [tensor.clone() for tensor in state.tensors()]
-        _load(state, before)
+        _copy(state.tensors(), expected)
+        _copy(before, state.tensors())
         step(kept, size)
         if not (difference := _difference(state, before, expected, tolerance)):
             return
         # Rounding can put one unit on the other side of its ReLU, which changes the gradient by
         # far more than the tolerance. Unlike a fault, that does not recur on other examples.
-        _load(state, before)
+        _copy(before, state.tensors())
         state.feed.order.add_(size).remainder_(state.spec.train_size)
     raise MismatchError(f"{difference} from the eager path's")
 
 
-def _load(state: State, values: list[Tensor]) -> None:
-    for tensor, value in zip(state.tensors(), values, strict=True):
-        tensor.copy_(value)
+def _copy(sources: list[Tensor], targets: list[Tensor]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target.copy_(source)
 
 
 def _difference(

@@ -106,7 +106,7 @@ def test_a_manifest_with_any_field_changed(data, value):
 @quick
 @given(content=damaged(zip_files(FILES)))
 def test_a_damaged_dataset_file(folder, content):
-    with contextlib.suppress(LabError, OSError):
+    with contextlib.suppress(LabError):
         dataset = open_dataset(str(write(folder / "d.dlab", content)))
         assert dataset.examples("test", 12).hash() == POOL.hash()
 

@@ -1,7 +1,7 @@
 // The choices of an import. Each shows only for the kind of data that it applies to.
-import { useRef } from "preact/hooks";
+import { useId, useRef } from "preact/hooks";
 import type { Column, Options, Report } from "../../generated/own";
-import { Check, Select } from "../parts/controls";
+import { Check, Field, Select } from "../parts/controls";
 import { FileButton } from "../parts/FileButton";
 import type { ImportSession } from "./session";
 
@@ -183,15 +183,16 @@ interface TypedProps {
 
 /** It reports when the visitor has finished typing, since each change reads the data again. */
 function Typed({ label, hint, value, onChange }: TypedProps) {
+  const id = useId();
   return (
-    <label class="field">
-      {label}
+    <Field id={id} label={label}>
       <input
+        id={id}
         type="text"
         defaultValue={value ?? ""}
         placeholder={hint}
         onChange={(event) => onChange(event.currentTarget.value.trim() || null)}
       />
-    </label>
+    </Field>
   );
 }

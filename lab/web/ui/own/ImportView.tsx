@@ -50,7 +50,7 @@ export function ImportView({ session, onKeep }: { session: ImportSession; onKeep
           <div class="stack" aria-busy={!!work}>
             {report.preview && <PreviewView preview={report.preview} />}
             {report.problem && (
-              <p class="error own-problem" role="alert">
+              <p class="error" role="alert">
                 {report.problem}
               </p>
             )}

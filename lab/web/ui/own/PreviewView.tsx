@@ -17,11 +17,13 @@ export function PreviewView({ preview }: { preview: Preview }) {
       <p class="own-summary">
         {describe(shape, classes.length)} {!images && "Each is standardised on the training split."}
       </p>
-      {notes.map((note) => (
-        <p key={note} class="notice">
-          {note}
-        </p>
-      ))}
+      {notes.length > 0 && (
+        <ul class="own-notes">
+          {notes.map((note) => (
+            <li key={note}>{note}</li>
+          ))}
+        </ul>
+      )}
       {!images && <Rows preview={preview} />}
       <Scroll label="Classes">
         <table>

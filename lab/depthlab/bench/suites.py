@@ -37,6 +37,15 @@ NATIVE = _both("PyTorch", "torch", "cpu")
 TFJS_WASM = (Entrant("TF.js WASM", "TensorFlow.js", "wasm"),)
 TFJS_CPU = (Entrant("TF.js CPU", "TensorFlow.js", "cpu"),)
 CPU_PEERS = JAX + NATIVE + TFJS_WASM
+WEBGPU = (
+    Entrant("ours", "depthlab", "webgpu"),
+    # On a real GPU this is the same as ours. A software adapter gets a tiling of its own.
+    Entrant("ours, GPU tiling", "depthlab", "webgpu, gpu tiling"),
+    Entrant("jax-js", "jax-js", "webgpu"),
+    Entrant("TF.js WebGPU", "TensorFlow.js", "webgpu"),
+)
+WEBGL = (Entrant("ours", "depthlab", "webgl"), Entrant("TF.js WebGL", "TensorFlow.js", "webgl"))
+GPU_PRESETS = ("tiny", "small", "wide")
 SMALL = {"preset": "small"}
 
 
@@ -58,6 +67,14 @@ SUITES: dict[str, list[Row]] = {
         # With no zero to skip, this one shows how near the kernels come to the peak.
         Row("dense stem", {"hidden": [256], "lr": 0.003}, OURS_ALONE, data="dense-images"),
         Row("full, drop 0.5", {"preset": "full", "drop": [0.5] * 4}, OURS + OURS_ALONE),
+    ],
+    "webgpu": [
+        Row(f"{preset} on WebGPU", {"preset": preset}, WEBGPU, {"jax-js": 2, "TF.js WebGPU": 5})
+        for preset in GPU_PRESETS
+    ],
+    "webgl": [
+        Row(f"{preset} on WebGL", {"preset": preset}, WEBGL, {"TF.js WebGL": 1})
+        for preset in GPU_PRESETS
     ],
     "width": [
         _against_jax("odd widths", {"hidden": [333, 211, 97, 65, 33]}),

@@ -1,11 +1,14 @@
 import type { Backend } from "../engines/engine";
 import { loadEngine } from "../engines/load";
+import { webGpuEngine } from "../engines/webgpu/engine";
 import { branchesOf } from "../run/network";
 import { batchCount, type Contender, type Workload } from "./contender";
 
 export async function ours(workload: Workload, backend: string): Promise<Contender> {
   const { network, examples, gains } = workload;
-  const engine = await loadEngine(backend as Backend);
+  const engine = await (backend === "webgpu, gpu tiling"
+    ? webGpuEngine("gpu")
+    : loadEngine(backend as Backend));
   const model = await engine.create(network, workload.cores);
   await model.setWeights(workload.weights);
   const [batch, branches, cycle] = [network.batchSize, branchesOf(network), batchCount(workload)];

@@ -5,6 +5,8 @@ import { batchCount, type Contender, denseParameters, denseRows, type Workload }
 
 const BACKENDS: Record<string, () => Promise<unknown>> = {
   cpu: () => import("@tensorflow/tfjs-backend-cpu"),
+  webgl: () => import("@tensorflow/tfjs-backend-webgl"),
+  webgpu: () => import("@tensorflow/tfjs-backend-webgpu"),
   async wasm() {
     const backend = await import("@tensorflow/tfjs-backend-wasm");
     backend.setWasmPaths(new URL(".", import.meta.url).href);

@@ -8,11 +8,13 @@ const SLICE_MS = 100;
 /** A slice ends in one read-back, which takes Firefox 100 ms. It lasts at least this many. */
 const READ_BACKS_PER_SLICE = 5;
 
-export async function webGpuEngine(): Promise<LoadedEngine> {
+/** The tilings are in depthlab/kernels/wgsl/tiles.py. By default, the one that suits the adapter. */
+export async function webGpuEngine(chosenTiling?: "gpu" | "software"): Promise<LoadedEngine> {
   const adapter = await openWebGpu();
+  const tiling = chosenTiling ?? (adapter.software ? "software" : "gpu");
   const [device, plan] = await Promise.all([
     adapter.handle.requestDevice(),
-    adapter.software
+    tiling === "software"
       ? import("../../generated/wgsl-software.json")
       : import("../../generated/wgsl-gpu.json"),
   ]);
@@ -22,7 +24,7 @@ export async function webGpuEngine(): Promise<LoadedEngine> {
     const readBackMs = Math.min(await timeReadBack(gpu), await timeReadBack(gpu));
     return {
       device: adapter.name,
-      variant: adapter.software ? "wgsl-software" : "wgsl-gpu",
+      variant: `wgsl, ${tiling} tiling`,
       sliceMs: Math.max(SLICE_MS, READ_BACKS_PER_SLICE * readBackMs),
       create: (network) => WebGpuModel.create(gpu, network),
       get lost() {

@@ -1,0 +1,44 @@
+// How a run's engine was chosen: each attempt, its time and its reason.
+import type { Attempt, RunRecord } from "../../generated/core";
+import { engineName, sentence, stepText } from "./format";
+import "./device.css";
+
+export function Attempts({ record }: { record: RunRecord }) {
+  const { backend, environment, attempts } = record;
+  const outcome = (attempt: Attempt) =>
+    !attempt.passed ? "Not used" : attempt.backend === backend ? "Chosen" : "Qualified";
+  return (
+    <div class="stack engines">
+      <p>
+        Ran on <strong>{engineName(backend)}</strong>: {environment.device}{" "}
+        <span class="muted">({environment.variant})</span>
+      </p>
+      {attempts.length > 0 && (
+        <div class="scroll">
+          <table aria-label="Engines that were tried">
+            <thead>
+              <tr>
+                <th scope="col">Engine</th>
+                <th scope="col">Outcome</th>
+                <th scope="col">Step</th>
+                <th scope="col">Check took</th>
+                <th scope="col">Reason</th>
+              </tr>
+            </thead>
+            <tbody>
+              {attempts.map((attempt) => (
+                <tr key={attempt.backend}>
+                  <th scope="row">{engineName(attempt.backend)}</th>
+                  <td class={attempt.passed ? "passed" : "muted"}>{outcome(attempt)}</td>
+                  <td>{stepText(attempt.step_ms)}</td>
+                  <td>{attempt.seconds.toFixed(2)} s</td>
+                  <td class="reason">{sentence(attempt.reason)}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -46,6 +46,7 @@ export async function checkEngine(
   } catch (error) {
     check.reason = messageOf(error);
   }
-  if (check.step_ms) rememberStepMs(timingKey(backend, check.adapter, network, cores), check.step_ms);
+  if (check.step_ms)
+    rememberStepMs(timingKey(backend, check.adapter, network, cores), check.step_ms);
   return { ...check, seconds: (performance.now() - began) / 1000 };
 }

@@ -67,7 +67,9 @@ function Results({ checks }: { checks: EngineCheck[] }) {
           )}
           {check.parity && <p class="muted">{parityText(check)}</p>}
           {check.adapter && <p class="muted">{check.adapter}</p>}
-          {check.software && <p>No real GPU is behind it, so the automatic choice leaves it out.</p>}
+          {check.software && (
+            <p>No real GPU is behind it, so the automatic choice leaves it out.</p>
+          )}
         </li>
       ))}
     </ul>

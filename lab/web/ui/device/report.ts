@@ -12,7 +12,9 @@ export function networkText({ layers, batchSize }: Network): string {
 export function parityText({ parity }: EngineCheck): string {
   if (!parity) return "not run";
   const { tensors, failures, worstValue, worstNorm } = parity;
-  const verdict = failures ? `${failures} of ${tensors} tensors differ` : `${tensors} tensors match`;
+  const verdict = failures
+    ? `${failures} of ${tensors} tensors differ`
+    : `${tensors} tensors match`;
   return `${verdict}; worst error ${worstValue.toExponential(1)}, in norm ${worstNorm.toExponential(1)}`;
 }
 

@@ -14,8 +14,21 @@ export interface Panel<Props = object> {
 export const TOOLS: Panel[] = [
   // It gets the `dropped` files.
   { id: "own", title: "Your data", load: async () => (await import("./own/OwnData")).OwnData },
-  // Python.
-  // Experiments.
+  {
+    id: "python",
+    title: "Python",
+    load: async () => (await import("./python/PythonPanel")).PythonPanel,
+  },
+  {
+    id: "coordinate-check",
+    title: "Coordinate check",
+    load: async () => (await import("./experiments/CoordinateCheckPanel")).CoordinateCheckPanel,
+  },
+  {
+    id: "finite-sum",
+    title: "Finite sum",
+    load: async () => (await import("./experiments/FiniteSumPanel")).FiniteSumPanel,
+  },
   // The device.
 ];
 

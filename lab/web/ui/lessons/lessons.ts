@@ -67,4 +67,93 @@ export const LESSONS: Lesson[] = [
       ],
     ],
   },
+  {
+    id: "lazy-rich",
+    title: "Lazy against rich",
+    summary: "One network, scaled in two ways. Only one of them learns features.",
+    link: "plan=study&study=lazy-rich&hide=tools",
+    steps: [
+      "Press Run. Each regime first tunes its learning rate on validation data, and then trains on fresh seeds at that rate.",
+      "Read the findings on test loss. Then open “rate-1”, where both train at a rate of 1, as published. How much of that gap was the lazy network's poor rate?",
+      "Choose the Fashion-MNIST study and run it too. The CIFAR-10 one trains a CNN, so the page gives you its command for the PyTorch trainer.",
+    ],
+    formulas: [
+      [
+        "W ∼ N(0, q / a²),  rate = lr · q",
+        "Each layer, with q = a² / fan-in; for the readout, q = 1 / fan-in.",
+      ],
+      ["a = 1", "Lazy: NTP and NTP-LR, whose curves coincide."],
+      ["a = √width", "Rich: μP, μP-LR and mean-field, whose curves coincide."],
+    ],
+  },
+  {
+    id: "rate-transfer",
+    title: "Does the best learning rate transfer?",
+    summary: "Tune a narrow network, and see whether its rate suits a wide one.",
+    link: "plan=study&study=rate-transfer-quick&hide=tools",
+    steps: [
+      "Press Run. It trains for one epoch at ten rates and three widths, in both regimes.",
+      "In each chart a ring marks a width's best rate, and a cross a rate that diverged. In which regime do the rings stay together?",
+      "Take the best rate at width 32 to width 512. What does that cost in each regime?",
+    ],
+    formulas: [
+      ["best = argmin L(lr)", "The rate with the lowest validation loss L. No test image is read."],
+      ["rate = lr · a² / fan-in", "A hidden layer's rate: a = 1 when lazy, and √width when rich."],
+    ],
+  },
+  {
+    id: "coordinate-check",
+    title: "The coordinate check",
+    summary: "Measure how far features move as a network widens: the test of a parameterisation.",
+    link: "panel=coordinate-check&hide=tools",
+    steps: [
+      "The check runs by itself. On these log-log axes, a line's slope is the power of the width by which the activations move.",
+      "Compare the fitted slopes with theory: −½ when lazy, and 0 when rich.",
+      "Set Seeds to 1 and check again. Then try 20 seeds with a rate of 20. When does the theory stop showing?",
+    ],
+    formulas: [
+      ["Δh = √mean((h − h₀)²)", "How far a layer's activations h are from where they began."],
+      ["Δh ∝ a / √width", "With a = 1 when lazy, and √width when rich."],
+    ],
+  },
+  {
+    id: "samplers",
+    title: "With or without replacement",
+    summary: "Does it matter to a real network how SGD draws its examples?",
+    link: "plan=study&study=samplers&hide=tools",
+    steps: [
+      "Press Run. On each seed, three runs start from the same weights and differ only in the order of their examples.",
+      "Read the findings at both checkpoints. Does an interval exclude zero?",
+      "The next lesson asks the same of a problem that is simple enough to solve exactly.",
+    ],
+    formulas: [
+      [
+        "(1 − 1/n)ⁿ ≈ 37%",
+        "The share of the n examples that an epoch with replacement never draws.",
+      ],
+      ["0%", "The same for a shuffle, whether it is fresh each epoch or reused."],
+    ],
+  },
+  {
+    id: "finite-sum",
+    title: "When shuffling wins",
+    summary: "On an ill-conditioned problem, shuffling pays only after many epochs.",
+    link: "panel=finite-sum&hide=tools",
+    steps: [
+      "The lines are exact expected losses. At few epochs they lie together. From how many epochs is shuffling twice as good?",
+      "Move the condition number. That epoch count follows it, and stays a few times as large.",
+      "Press Simulate to check the lines. Then lower n until the shortest runs are left out, and read why.",
+    ],
+    formulas: [
+      [
+        "A: fᵢ = (x² + L y² + sᵢ y) / 2",
+        "sᵢ is +1 for half of the n functions, and −1 for the rest.",
+      ],
+      [
+        "B: fᵢ = (x² + [sᵢ = 1] L y² + sᵢ y) / 2",
+        "Only one half is steep. L is the condition number.",
+      ],
+      ["η = ln(T) / T", "The step of a run of T steps. It is unstable where η L ≥ 2."],
+    ],
+  },
 ];

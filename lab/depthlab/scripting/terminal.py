@@ -1,0 +1,62 @@
+"""`depthlab script`: a script on the command line, training in headless Chromium."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Callable, Sequence
+from importlib.util import decode_source
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from depthlab.analysis.model import Analysis
+from depthlab.api import set_executor
+from depthlab.browser_executor import browser_executor
+from depthlab.errors import LabError
+from depthlab.executor import Executor, Job
+from depthlab.scripting.batches import Batches
+from depthlab.scripting.failure import describe_failure
+from depthlab.scripting.script import Namespace, Script
+from depthlab.studies.plan import PlannedRun
+
+
+def run_file(path: Path) -> None:
+    try:
+        source = decode_source(path.read_bytes())
+    except (SyntaxError, UnicodeDecodeError):
+        raise LabError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
+    sys.path.insert(0, str(path.resolve().parent))
+    namespace: Namespace = {"__file__": str(path)}
+    try:
+        script = Script(source, str(path))
+        if script.awaits:
+            asyncio.run(_run_in_loop(script, namespace))
+        else:  # it never suspends, and with no loop running it is free to call `asyncio.run`
+            with contextlib.suppress(StopIteration):
+                script.run(namespace, _show).send(None)
+    except Exception as error:
+        sys.exit(describe_failure(error, _is_beside(path)).text.rstrip())
+
+
+async def _run_in_loop(script: Script, namespace: Namespace) -> None:
+    batches = Batches(_chromium)
+    set_executor(batches, for_study=lambda plan: _chromium(plan.runs))
+    try:
+        await script.run(namespace, _show)
+    finally:
+        await batches.close()
+
+
+def _chromium(jobs: Sequence[Job | PlannedRun]) -> contextlib.AbstractAsyncContextManager[Executor]:
+    return browser_executor("auto", [job.spec for job in jobs])
+
+
+def _is_beside(path: Path) -> Callable[[str], bool]:
+    """The script's lines include those of the modules in its folder."""
+    folder = path.resolve().parent
+    return lambda name: name == str(path) or Path(name).parent == folder
+
+
+def _show(analysis: Analysis) -> None:
+    """Where there is nothing but a chart, its table stands in."""
+    print(replace(analysis, tables=analysis.tables or [each.table for each in analysis.charts]))

@@ -132,9 +132,9 @@ def test_a_weight_that_is_not_finite_ends_the_run_as_diverged(rig, value):
     records = rig.do(
         """
         const posed = problem({ epochs: 2 });
-        const [, first, second] = posed.network.layers;
+        const { layers: [, first, second], parameters } = posed.network;
         const records = [];
-        for (const index of [0, first.offset - 1, second.offset + 5, posed.network.parameters - 1]) {
+        for (const index of [0, first.offset - 1, second.offset + 5, parameters - 1]) {
           records.push(await poisonedRun(backend, posed, index, Number(given)));
         }
         return [await poisonedRun(backend, posed, 0, 0.5), ...records];
@@ -240,7 +240,7 @@ class TestOnTheDevice:
             """
             const posed = problem({ hidden: [8], train_size: 20 }, 3071);
             const skipped = 49980;
-            const large = { features: new Uint8Array(50000 * 3071), labels: new Uint16Array(50000) };
+            const large = { features: new Uint8Array(5e4 * 3071), labels: new Uint16Array(5e4) };
             large.features.set(posed.examples.features, skipped * 3071);
             large.labels.set(posed.examples.labels, skipped);
             const outcome = (examples, first) => using(backend, posed, async (model) => {
@@ -248,7 +248,8 @@ class TestOnTheDevice:
               const losses = await model.train(examples, { ...posed.steps, order });
               return [losses, await model.logits(examples, first, first + 20, posed.dense)];
             });
-            const [ours, expected] = [await outcome(large, skipped), await outcome(posed.examples, 0)];
+            const ours = await outcome(large, skipped);
+            const expected = await outcome(posed.examples, 0);
             return ours.map((values, i) => distance(values, expected[i]));
             """
         )

@@ -6,9 +6,8 @@ import type { Progress, RunResult } from "../run/job";
 import { type Network, networkOf, shapeOf } from "../run/network";
 import { fitSpec, isCheckpoint, parseSpec, stepsPerEpoch } from "../run/spec";
 import { BACKEND_CHOICES, type BackendChoice, type Choice, chooseEngine, stepWork } from "./choose";
-import { withWorker } from "./pool";
+import { usableCores, withWorker } from "./pool";
 
-const MAX_CORES = 8;
 const MEMORY_BUDGET = 2 ** 30;
 /** Weights, momentum, the saved checkpoint and the two that are handed out. */
 const BYTES_PER_PARAMETER = 20;
@@ -40,7 +39,7 @@ export async function openPlan(specs: unknown[], backend: BackendChoice = "auto"
   const checked = specs.map(checkSpec);
   const networks = checked.map(specNetwork);
   const bytes = checked.reduce((most, spec, i) => Math.max(most, runBytes(spec, networks[i])), 0);
-  const cores = Math.min(MAX_CORES, navigator.hardwareConcurrency);
+  const cores = usableCores();
   const fitting = Math.min(cores, specs.length, Math.floor(MEMORY_BUDGET / bytes));
   const cpuSlots = Math.max(1, fitting);
   const cpu = { slots: cpuSlots, coresPerRun: Math.floor(cores / cpuSlots) };

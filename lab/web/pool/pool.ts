@@ -3,6 +3,7 @@ import { type Remote, wrap } from "comlink";
 import type { WorkerApi } from "./run.worker";
 
 const IDLE_MS = 60_000;
+const MAX_CORES = 8;
 
 interface Member {
   worker: Worker;
@@ -15,6 +16,10 @@ const idle: Member[] = [];
 function start(): Member {
   const worker = new Worker(new URL("run.worker.js", import.meta.url), { type: "module" });
   return { worker, api: wrap<WorkerApi>(worker) };
+}
+
+export function usableCores(): number {
+  return Math.min(MAX_CORES, navigator.hardwareConcurrency);
 }
 
 /** Do one task on a worker of its own. `signal` asks the task to stop. */

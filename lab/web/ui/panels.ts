@@ -29,7 +29,7 @@ export const TOOLS: Panel[] = [
     title: "Finite sum",
     load: async () => (await import("./experiments/FiniteSumPanel")).FiniteSumPanel,
   },
-  // The device.
+  { id: "device", title: "Device", load: async () => (await import("./device/Check")).Check },
 ];
 
 export interface RunProps {
@@ -47,5 +47,9 @@ export const RUN_DETAILS: Array<Panel<RunProps>> = [
     title: "Download the model",
     load: async () => (await import("./own/ModelDownloads")).ModelDownloads,
   },
-  // How its engine was chosen.
+  {
+    id: "engine",
+    title: "How its engine was chosen",
+    load: async () => (await import("./device/Attempts")).Attempts,
+  },
 ];

@@ -1,7 +1,7 @@
 # `make lab` and `make test` need Python 3.11 or newer, and install all else into .venv/.
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check
 NODE_TOOL := PATH="$(CURDIR)/$(BIN):$$PATH" node_modules/.bin
 
 .PHONY: lab site test lint browser

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, redirect_stderr, redirect_stdout
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -33,16 +34,15 @@ Host = dict[str, Callable[..., Any]]
 
 _namespace: Namespace = {}
 _selections = itertools.count(1)
-_host: Host = {}
 
 
 def ready() -> None:
     """Calling this imports the API ahead of its use."""
 
 
-async def records_on_show() -> list[Record]:
+async def _records_on_show(host: Host) -> list[Record]:
     """The runs whose findings the page showed when the script began."""
-    records = msgspec.json.decode(await _host["records"](), type=dict[str, Record])
+    records = msgspec.json.decode(await host["records"](), type=dict[str, Record])
     return list(records.values())
 
 
@@ -50,14 +50,14 @@ async def execute(
     source: str, first_line: int | None, manifests: dict[str, Any], host: Host
 ) -> Failure | None:
     """A whole script starts afresh. A selection, from `first_line` on, keeps the variables."""
-    global _namespace, _host
-    _host, filename = host, SCRIPT
+    global _namespace
+    filename = SCRIPT
     if first_line is None:
         _namespace = {}
     else:
         filename = f"{SELECTION}{next(_selections)}"
         source = "\n" * (first_line - 1) + textwrap.dedent(source)
-    _namespace["input"] = _no_input
+    _namespace |= {"input": _no_input, "records_on_show": partial(_records_on_show, host)}
     output, engines = Output(host["print"]), _Engines(host, manifests)
     set_executor(engines, engines.manifest, engines.for_study)
     earlier = asyncio.all_tasks()
@@ -125,7 +125,10 @@ class _Engines(Batches):
     def manifest(self, name: str) -> Manifest:
         if name not in self._manifests:
             known = ", ".join(self._manifests)
-            raise LabError(f"dataset: {name} is not one of this page's datasets ({known})")
+            raise LabError(
+                f"dataset: {name} is not one of this page's datasets ({known}). Add it under "
+                "Your data, or give the study to `depthlab run` or `depthlab-train`"
+            )
         return msgspec.convert(self._manifests[name], Manifest)
 
     async def run(self, job: Job) -> Record:

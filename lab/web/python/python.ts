@@ -42,7 +42,13 @@ export class Python {
       pack([await callbacks[index](...unpack<never[]>(values))], callbacks);
     return this.within(async (api) => {
       signal?.throwIfAborted();
-      const reply = api.call(number, name, pack(args, callbacks), packages, proxy(invoke));
+      const reply = api.call(
+        number,
+        name,
+        pack(args, callbacks),
+        packages,
+        proxy({ invoke, flush() {} }),
+      );
       const cancel = () => api.cancel(number);
       signal?.addEventListener("abort", cancel);
       const parcel = await reply.finally(() => signal?.removeEventListener("abort", cancel));

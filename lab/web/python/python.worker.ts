@@ -4,7 +4,13 @@ import type { loadPyodide } from "pyodide";
 import { PYODIDE_FOLDER } from "../generated/page";
 import type { Parcel } from "./parcel";
 
-export type Invoke = (callback: number, args: Parcel) => Promise<Parcel>;
+/** The page's end of one call's callbacks. */
+export interface Callbacks {
+  invoke(index: number, args: Parcel): Promise<Parcel>;
+  /** Does nothing, and so answers once the page has received every callback before it. */
+  flush(): void;
+}
+
 type Packed = [json: string, attachments: Uint8Array[]];
 
 async function boot() {
@@ -37,19 +43,26 @@ function sent([json, attachments]: Packed): Parcel {
 const api = {
   ready: async () => void (await booted),
 
-  async call(number: number, name: string, args: Parcel, packages: string[], invoke: Invoke) {
+  async call(number: number, name: string, args: Parcel, packages: string[], end: Callbacks) {
+    const page = end as unknown as Remote<Callbacks>;
+    let called = false;
     const { pyodide, calls } = await booted;
     try {
       const missing = () => packages.filter((each) => !(each in pyodide.loadedPackages));
       if (missing().length) await pyodide.loadPackage(missing(), { messageCallback() {} });
       if (missing().length) throw new Error(`could not download ${missing().join(", ")}`);
-      const callback = (index: number, values: Packed) => invoke(index, sent(values)).then(opened);
+      const callback = (index: number, values: Packed) => {
+        called = true;
+        return page.invoke(index, sent(values)).then(opened);
+      };
       const parcel = await opened(args);
       if (cancelled.has(number)) throw new Error("stopped on request");
       return sent(await calls.call(number, name, parcel, callback));
     } finally {
       cancelled.delete(number);
-      (invoke as Remote<Invoke>)[releaseProxy]();
+      // Callbacks have a port of their own, so the result could otherwise overtake the last ones.
+      if (called) await page.flush();
+      page[releaseProxy]();
     }
   },
 

@@ -72,6 +72,7 @@ def test_a_spreadsheets_file_gives_the_same_result(tmp_path, saved):
         (TEXT.replace(",157,", ",10001,"), "up to the test size"),
         (TEXT.replace("66.393466", "66,393466"), "line 2 has more cells"),
         (TEXT.replace("residual,102", "Residual,102"), "look like one arm"),
+        (TEXT.replace("residual,102", "<b>residual</b>,102"), "look like one arm"),
         (LINES[0] + '\na,1,1,1,1,1,1,"1,234"', "decimal or a thousands comma"),
     ],
     ids=lambda value: value[-20:],
@@ -79,6 +80,19 @@ def test_a_spreadsheets_file_gives_the_same_result(tmp_path, saved):
 def test_a_bad_file_is_refused_with_the_cause(text, message):
     with pytest.raises(LabError, match=message):
         analyze_csv(text)
+
+
+def test_a_total_row_is_left_out_but_an_arm_of_that_name_is_not():
+    analysis = analyze_csv(TEXT + "Total,918,100,1500,0.6,1400,0.8,540")
+    assert analysis.complete
+    assert analysis.comparisons == analyze(PUBLISHED).comparisons
+    assert "Line 11 sums up other rows, and was left out." in analysis.notes
+    assert "mean" in analyze_csv(TEXT.replace("sd_constant", "mean")).comparisons
+
+
+def test_an_accent_is_the_same_however_it_is_composed():
+    text = TEXT.replace("sd_constant", "caf\xe9").replace("caf\xe9", "cafe\u0301", 1)
+    assert analyze_csv(text).comparisons["caf\xe9"].final_accuracy.n == 3
 
 
 def test_control_and_test_size_can_be_chosen():

@@ -98,6 +98,7 @@ def test_an_arm_with_its_own_rate_is_not_tuned():
         ("cohorts.x.arms.a.lr = 0", "cohorts.x.arms.a: lr"),
         ('arms."a\\u001b[2J" = {}', "one line"),
         ("[arms.a", "not valid TOML"),
+        ("# pasted\nseeds =\xa0[1]", r"(at line 2, column 8): 'seeds =\xa0[1]'"),
         (f"grid = {{ lr = {[*range(1, 999)]}, epochs = {[*range(1, 999)]} }}", "at most 20,000"),
     ],
     ids=lambda value: value[:30],
@@ -111,6 +112,7 @@ def test_a_file_saved_on_windows_gives_the_same_plan(tmp_path):
     path = tmp_path / "study.toml"
     path.write_bytes(STUDY.replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_plan(path).runs == plan_of(STUDY).runs
+    assert plan_of(STUDY.replace("\n", "\r")).runs == plan_of(STUDY).runs
     path.write_bytes(STUDY.encode("utf-16"))
     with pytest.raises(LabError, match="UTF-8"):
         load_plan(path)

@@ -1,7 +1,8 @@
 """Per-seed results as CSV, written and read."""
 
+import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import cast, get_args
 
@@ -21,6 +22,8 @@ EXTRA_COLUMNS = ("test_size", "status", "cohort", "control")
 DECIMAL_COLUMNS = ("primary_ce", "final_ce", "train_s")
 DEFAULT_TEST_SIZE = 10_000
 USUAL_CONTROLS = ("control", "baseline", "residual", "dense", "none")
+MARKUP = r"\x1b\[[\d;]*m|</?\w+/?>|[\s\0*`]"  # colour codes, tags, spaces and emphasis
+SUMMARIES = ("total", "grand total", "sum", "average", "mean")
 
 
 def write_csv(analysis: Analysis) -> str:
@@ -64,6 +67,8 @@ def analyze_csv(
 ) -> Analysis:
     """`test_size` applies to the rows that do not state theirs."""
     rows = read_rows(text, COLUMNS)
+    summaries = _summary_lines(rows)
+    rows = {line: row for line, row in rows.items() if line not in summaries}
     decimal = decimal_mark(rows, DECIMAL_COLUMNS)
     cohorts: dict[str, dict[str, Arm]] = defaultdict(dict)
     stated: dict[Arm, str] = {}
@@ -89,12 +94,21 @@ def analyze_csv(
     analysis = assemble(title, parts.pop(main), problems)
     analysis.cohorts = parts
     analysis.notes.append("A CSV holds no hashes or devices, so its runs are paired by seed alone.")
+    analysis.notes += [f"Line {line} sums up other rows, and was left out." for line in summaries]
     if not test_size and not all(row.get("test_size") for row in rows.values()):
         analysis.notes.append(
             f"Errors are taken to be out of {DEFAULT_TEST_SIZE:,} test examples; "
             "a test_size column or --test-size says otherwise."
         )
     return analysis
+
+
+def _summary_lines(rows: dict[int, Row]) -> list[int]:
+    """A spreadsheet's totals. An arm that is really named so has a row for each seed."""
+    counts = Counter(row["arm"] for row in rows.values())
+    names = {name for name in counts if name.lower().rstrip(":") in SUMMARIES and counts[name] == 1}
+    several_seeds = len(counts) < len(rows)
+    return [line for line, row in rows.items() if several_seeds and row["arm"] in names]
 
 
 def _cohort(
@@ -126,7 +140,8 @@ def _refuse_misspellings(arms: dict[str, Arm]) -> None:
     """Two names that read alike and share no seed would silently split one arm in two."""
     alike: dict[str, Arm] = {}
     for name, arm in arms.items():
-        other = alike.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(".\0"), arm)
+        plain = re.sub(MARKUP, "", unicodedata.normalize("NFKC", name)).casefold().strip(".")
+        other = alike.setdefault(plain, arm)
         seeds = {run.summary.seed for run in arm.runs}
         if seeds.isdisjoint(run.summary.seed for run in other.runs):
             raise LabError(f"arm: {other.name!r} and {name!r} look like one arm; spell them alike")
@@ -136,7 +151,10 @@ def _run(row: Row, decimal: str, test_size: int) -> RunSummary:
     def real(column: str) -> float:
         if (value := to_number(row[column], decimal)) is None:
             example = f"0{decimal}25"
-            raise LabError(f"{column}: expected a number such as {example}, not {row[column]!r}")
+            hint = "; mark a run that diverged in a status column" * ("nan" in row[column].lower())
+            raise LabError(
+                f"{column}: expected a number such as {example}, not {row[column]!r}{hint}"
+            )
         return value
 
     def whole(column: str, most: float = 2**53) -> int:

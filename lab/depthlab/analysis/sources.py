@@ -23,7 +23,10 @@ def analyze_path(path: Path, control: str | None = None, test_size: int | None =
             return _analyze_folder(folder, control)
         if path.stat().st_size > MAX_FILE_BYTES:
             raise LabError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        return analyze_text(path.read_bytes().decode("utf-8-sig"), control, test_size, path.stem)
+        text = path.read_bytes().decode("utf-8-sig")
+        if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
+            return analyze_export(text.encode(), control, path.stem)
+        return analyze_csv(text, control, test_size, path.stem)
     except UnicodeDecodeError:
         raise LabError(f"{path}: not UTF-8 text; save it as “CSV UTF-8”") from None
     except LabError as error:
@@ -35,15 +38,6 @@ def results_folder(path: Path) -> Path | None:
     if path.name in (RUNS, MANIFEST) and (path.parent / MANIFEST).is_file():
         return path.parent
     return path if path.is_dir() else None
-
-
-def analyze_text(
-    text: str, control: str | None = None, test_size: int | None = None, title: str = "Results"
-) -> Analysis:
-    """An export from the page, or a CSV file."""
-    if not text.lstrip().startswith("{"):
-        return analyze_csv(text, control, test_size, title)
-    return analyze_export(text.encode(), control, title)
 
 
 def _analyze_folder(folder: Path, control: str | None) -> Analysis:

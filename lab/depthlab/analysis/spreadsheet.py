@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from depthlab.errors import LabError
@@ -27,7 +28,7 @@ def to_text(rows: Iterable[Sequence[object]]) -> str:
 
 def read_rows(text: str, columns: Sequence[str]) -> dict[int, Row]:
     """The rows below the header, by line number."""
-    lines = list(io.StringIO(text, newline=None))
+    lines = list(io.StringIO(unicodedata.normalize("NFC", text), newline=None))
     try:
         start, delimiter, header = _find_header(lines, columns)
         reader = csv.reader(
@@ -75,6 +76,7 @@ def _find_header(lines: list[str], columns: Sequence[str]) -> tuple[int, str, li
 def to_number(text: str, decimal: str) -> float | None:
     group = "." if decimal == "," else ","
     whole = rf"\d*|[1-9]\d{{0,2}}(?:[{group}\s'’]\d{{3}})+"
+    text = unicodedata.normalize("NFKC", text)
     match = re.fullmatch(rf"\+?({whole})(?:[{decimal}](\d*))?([eE][-+]?\d+)?", text)
     if not match or not (match[1] or match[2]):
         return None

@@ -1,5 +1,7 @@
 """The study file, as its author wrote it."""
 
+import io
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib import resources
@@ -56,14 +58,22 @@ def parse_study(text: str | bytes) -> Study:
         raise LabError(f"a study file holds at most {MAX_STUDY_BYTES:,} bytes")
     try:
         text = text.decode() if isinstance(text, bytes) else text
-        fields = tomllib.loads(text.removeprefix("\ufeff"))
+        text = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+        fields = tomllib.loads(text)
     except UnicodeDecodeError:
         raise LabError("not UTF-8 text; save the file as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise LabError(f"not valid TOML: {error}") from None
+        raise LabError(f"not valid TOML: {error}{_line_at_fault(str(text), str(error))}") from None
     if not fields:
         raise LabError("the study is empty")
     return check_study(fields)
+
+
+def _line_at_fault(text: str, message: str) -> str:
+    """Spelled in ASCII, which shows up the no-break spaces and curly quotes of pasted text."""
+    found = re.search(r"\(at line (\d+)", message)
+    line = text.split("\n")[int(found[1]) - 1] if found else ""
+    return f": {line[:100]!a}" if line else ""
 
 
 def builtin_studies() -> dict[str, str]:

@@ -22,8 +22,8 @@ export function ModelDownloads({ record, endpoint, weights }: RunProps) {
     const stem = `${record.arm || "run"}-${spec.seed}-${endpoint}${without}`;
     const name = kind === "py" ? "network" : stem.replace(/[^\p{L}\p{N}.]+/gu, "-");
     try {
-      const model = { spec, checkpoint: endpoint, epoch, weights: await weights(endpoint) };
-      saveFile(`${name}.${kind}`, await modelFile(kind, model, removed));
+      const file = await modelFile(kind, record, endpoint, await weights(endpoint), removed);
+      saveFile(`${name}.${kind}`, file);
     } catch (error) {
       problem.value = messageOf(error);
     } finally {

@@ -5,6 +5,7 @@ import { MAX_PAGE_BYTES } from "../../generated/own";
 import { python } from "../../python/python";
 import type { Endpoint } from "../../run/job";
 import { datasetNames } from "../state/datasets";
+import { trainingData } from "./datasetOf";
 
 export type ModelKind = "safetensors" | "onnx" | "py";
 
@@ -25,21 +26,13 @@ export function epochOf(record: RunRecord, endpoint: Endpoint): number {
 /** `removed` counts branches from 1, and matters to ONNX alone. */
 export async function modelFile(
   kind: ModelKind,
-  model: LoadedModel,
+  record: RunRecord,
+  checkpoint: Endpoint,
+  weights: Float32Array,
   removed: number[],
 ): Promise<Blob> {
-  const { spec, checkpoint, epoch, weights } = model;
-  const manifest = manifestOf(spec.dataset);
-  const bytes = await call<Uint8Array<ArrayBuffer>>(
-    "write",
-    kind,
-    spec,
-    manifest,
-    checkpoint,
-    epoch,
-    weights,
-    removed,
-  );
+  const model = [record.spec, await trainingData(record), checkpoint, epochOf(record, checkpoint)];
+  const bytes = await call<Uint8Array<ArrayBuffer>>("write", kind, ...model, weights, removed);
   return new Blob([bytes], { type: "application/octet-stream" });
 }
 

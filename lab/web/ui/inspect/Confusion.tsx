@@ -59,7 +59,7 @@ export function Confusion({ sheet, filter, onFilter }: FilterProps) {
     const what = right ? "right" : `taken for ${names[column]}`;
     const text = `${names[row]} ${what}: ${plural(count, "example")}`;
     // Mistakes have their own scale, or beside the diagonal they could not be seen.
-    const shade = count && (right ? count / totals[row] : 0.15 + (0.85 * count) / worst);
+    const shade = count && (right ? count / totals[row] : 0.1 + (0.9 * count) / worst);
     return (
       <td>
         <button
@@ -71,12 +71,9 @@ export function Confusion({ sheet, filter, onFilter }: FilterProps) {
           aria-pressed={pressed}
           tabIndex={stop[0] === row && stop[1] === column ? 0 : -1}
           onFocus={() => setStop([row, column])}
-          onClick={() => {
-            onFilter(pressed ? {} : { label, predicted });
-            document.querySelector(".inspect-gallery")?.scrollIntoView({ block: "nearest" });
-          }}
+          onClick={() => onFilter(pressed ? {} : { label, predicted })}
         >
-          {count}
+          {whole(count)}
         </button>
       </td>
     );

@@ -4,6 +4,7 @@ import { outputsName } from "../../storage/outputs";
 import { short, whole } from "../format";
 import { Segments, Select } from "../parts/controls";
 import { DataTable } from "../parts/DataTable";
+import { Help } from "../parts/Help";
 import { useWidth } from "../parts/hooks";
 import { Fold } from "../parts/Lazy";
 import { usePages } from "../parts/Pager";
@@ -22,6 +23,10 @@ import { Bars, Probabilities } from "./Bars";
 import type { TestExamples } from "./subject";
 
 const [TILE_PIXELS, NAMED_TILE_PIXELS, ROWS] = [62, 84, 4];
+const HELP =
+  "Under each example: the probability given to its true class, then that class and, if it " +
+  "differs, the prediction. Newly wrong examples are those that only the run beside it gets " +
+  "right; repaired ones, the reverse.";
 const OUTCOMES: Array<[Outcome, string]> = [
   ["all", "All"],
   ["wrong", "Wrong"],
@@ -62,7 +67,9 @@ export function Gallery({ sheet, examples, filter, onFilter }: Props) {
   );
   return (
     <section class="inspect-gallery stack" aria-label="Test examples">
-      <h3>Test examples</h3>
+      <h3>
+        Test examples <Help about="the gallery" text={HELP} />
+      </h3>
       <div class="row inline">
         <Segments
           label="Examples to show"
@@ -132,7 +139,6 @@ function Picture({ examples, index }: Omit<ExampleProps, "sheet">) {
   return <Thumb features={examples.features} shape={examples.manifest.shape} index={index} />;
 }
 
-/** Its bars are the probability of the true class. */
 function Tile({ sheet, index, examples }: ExampleProps) {
   const { classes, labels, answers, beside } = sheet;
   const [label, predicted] = [labels[index], answers.predictions[index]];

@@ -65,7 +65,24 @@ function Scored({ subject, beside, test }: Props & { test: NonNullable<Subject["
       beside: other ?? (masked && { name: `${name}, all branches`, answers: test.answers }),
     };
   }, [subject, beside, masked]);
-  const choose = (next: Partial<Filter>) => setFilter({ ...NO_FILTER, ...next });
+  const choose = (next: Partial<Filter>) => {
+    setFilter({ ...NO_FILTER, ...next });
+    document.querySelector(".inspect-gallery")?.scrollIntoView({ block: "nearest" });
+  };
+  // Each scored mask, and each run that ends meanwhile, would otherwise draw them all again.
+  const views = useMemo(
+    () => (
+      <>
+        <Gallery {...{ sheet, examples, filter }} onFilter={setFilter} />
+        <div class="inspect-classes" data-many={subject.classes.length > 12}>
+          <PerClass {...{ sheet, filter }} onFilter={choose} />
+          <Confusion {...{ sheet, filter }} onFilter={choose} />
+        </div>
+        {fitsPad(subject) && <Pad {...{ subject, beside, sheet }} kept={masked?.kept} />}
+      </>
+    ),
+    [sheet, examples.value, examples.error, filter],
+  );
   return (
     <>
       <Totals sheet={sheet} />
@@ -75,12 +92,7 @@ function Scored({ subject, beside, test }: Props & { test: NonNullable<Subject["
         </p>
       )}
       <Branches {...{ subject, beside, removal }} examplesProblem={examples.error} />
-      <Gallery {...{ sheet, examples, filter }} onFilter={setFilter} />
-      <div class="inspect-classes" data-many={subject.classes.length > 12}>
-        <PerClass {...{ sheet, filter }} onFilter={choose} />
-        <Confusion {...{ sheet, filter }} onFilter={choose} />
-      </div>
-      {fitsPad(subject) && <Pad {...{ subject, beside, sheet }} kept={masked?.kept} />}
+      {views}
     </>
   );
 }

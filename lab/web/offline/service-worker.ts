@@ -79,7 +79,8 @@ async function freshIndex(event: Events["fetch"]): Promise<Response> {
 
 function isolated(response: Response): Response {
   if (!response.status) return response; // a redirect
-  const result = new Response(response.body, response);
+  // WebKit revalidates a worker's script through here, and gives the 304 a body that it then refuses.
+  const result = new Response(response.status === 304 ? null : response.body, response);
   result.headers.set("Cross-Origin-Opener-Policy", "same-origin");
   result.headers.set("Cross-Origin-Embedder-Policy", "require-corp");
   return result;

@@ -27,7 +27,7 @@ export async function openWebGpu(): Promise<Adapter & { handle: GPUAdapter }> {
   const handle = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
   if (!handle) throw new Error("the browser offers no WebGPU adapter");
   const { vendor, architecture, description, isFallbackAdapter } = handle.info;
-  const name = [vendor, architecture, description].filter(Boolean).join(" ") || "unnamed adapter";
+  const name = [vendor, architecture, description].filter(Boolean).join(" ") || "unnamed";
   return { handle, ...adapterNamed(name, isFallbackAdapter) };
 }
 

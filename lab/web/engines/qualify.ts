@@ -4,9 +4,14 @@ import type { Attempt, Case, Oracle } from "../generated/core";
 import { type CaseReport, checkCase } from "../parity/check";
 import type { Network } from "../run/network";
 import type { Backend, Engine } from "./engine";
-import { loadEngine } from "./load";
+import { type LoadedEngine, loadEngine } from "./load";
 import { pipelined } from "./pipelined";
 import { Trial } from "./trial";
+
+/** An attempt, with the part of its cost that depends on how often a run waits for the device. */
+export interface Qualification extends Attempt {
+  readBackMs?: number;
+}
 
 const passedFixture = new WeakSet<Engine>();
 
@@ -25,7 +30,7 @@ async function fixture(): Promise<Oracle> {
 }
 
 /** A backend's engine, once it has passed the fixture. A replaced device has to pass again. */
-export async function trustedEngine(backend: Backend): Promise<Engine> {
+export async function trustedEngine(backend: Backend): Promise<LoadedEngine> {
   const engine = await loadEngine(backend);
   for (const { name, failures } of passedFixture.has(engine) ? [] : await parity(backend)) {
     if (failures.length) throw new Error(`it disagrees with PyTorch: ${name}, ${failures[0]}`);
@@ -35,9 +40,13 @@ export async function trustedEngine(backend: Backend): Promise<Engine> {
 }
 
 /** The first network is trained and timed. The others only have to fit. */
-export async function qualify(backend: Backend, networks: Network[], cores = 1): Promise<Attempt> {
+export async function qualify(
+  backend: Backend,
+  networks: Network[],
+  cores = 1,
+): Promise<Qualification> {
   const began = performance.now();
-  const attempt = { backend, passed: false, reason: "", step_ms: null as number | null };
+  const attempt: Qualification = { backend, passed: false, reason: "", step_ms: null, seconds: 0 };
   try {
     const engine = await trustedEngine(backend);
     for (const network of networks.slice(1)) (await engine.create(network)).dispose();
@@ -49,6 +58,7 @@ export async function qualify(backend: Backend, networks: Network[], cores = 1):
       if (cpu) trial.compare(actual, await trial.stepped(cpu));
     }
     attempt.step_ms = await trial.stepMs(engine, cores);
+    attempt.readBackMs = engine.readBackMs;
     attempt.passed = true;
     attempt.reason = "matches PyTorch and trains at this size";
   } catch (error) {

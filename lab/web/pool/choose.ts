@@ -1,11 +1,12 @@
 // Choosing one engine for a whole plan.
 import type { Backend } from "../engines/engine";
 import type { GpuBackend, Probed } from "../engines/probe";
+import type { Qualification } from "../engines/qualify";
 import { messageOf } from "../errors";
 import type { Attempt } from "../generated/core";
 import type { Network } from "../run/network";
 import { withWorker } from "./pool";
-import { rememberedStepMs, rememberStepMs } from "./timings";
+import { rememberedTiming, rememberTiming } from "./timings";
 
 export type BackendChoice = Backend | "auto";
 export const BACKENDS: Backend[] = ["cpu", "webgpu", "webgl"];
@@ -37,12 +38,13 @@ export async function chooseEngine(
   choice: BackendChoice,
   networks: Network[],
   cpu: CpuShare,
+  readBacksPerStep: number,
 ): Promise<Choice> {
   const distinct = new Map(networks.map((network) => [sizeOf(network), network]));
   const largestFirst = [...distinct.values()].sort((a, b) => stepWork(b) - stepWork(a));
-  const contest = new Contest(largestFirst, cpu);
+  const contest = new Contest(largestFirst, cpu, readBacksPerStep);
   if (choice === "auto") return contest.fastest();
-  const attempt = await contest.qualify(choice);
+  const attempt = contest.inPlan(await contest.qualify(choice));
   if (!attempt.passed) throw new Error(`backend: ${choice} cannot run here: ${attempt.reason}`);
   return { backend: choice, attempts: [attempt], stepMs: attempt.step_ms ?? 0 };
 }
@@ -56,12 +58,12 @@ export function timingKey(backend: Backend, adapter: string, network: Network, c
 }
 
 /** Of this visit. A failure is never kept, since its cause may pass. */
-const passed = new Map<string, Attempt>();
+const passed = new Map<string, Qualification>();
 /** Software adapters that were found, so that every run does not pay to find them again. */
 const software = new Map<GpuBackend, string>();
 
 class Contest {
-  private readonly attempts = new Map<Backend, Attempt>();
+  private readonly attempts = new Map<Backend, Qualification>();
   private readonly adapters = new Map<Backend, string>();
   /** Those whose attempt is only a remembered timing. */
   private readonly unproven = new Set<Backend>();
@@ -69,17 +71,18 @@ class Contest {
   constructor(
     private readonly networks: Network[],
     private readonly cpu: CpuShare,
+    private readonly readBacksPerStep: number,
   ) {}
 
   async fastest(): Promise<Choice> {
     await this.enter("cpu");
     await this.enter("webgpu");
     for (;;) {
-      // It would drive the same GPU with more passes, and is a large download.
-      const needsWebGl = !this.attempts.get("webgpu")?.passed;
-      if (needsWebGl && !this.attempts.has("webgl")) await this.enter("webgl");
+      if (this.webGlCouldWin() && !this.attempts.has("webgl")) await this.enter("webgl");
       const skipped = failure("webgl", "not tried: WebGPU already drives this GPU", 0);
-      const attempts = BACKENDS.map((backend) => this.attempts.get(backend) ?? skipped);
+      const attempts = BACKENDS.map((backend) =>
+        this.inPlan(this.attempts.get(backend) ?? skipped),
+      );
       const [best] = attempts.filter((a) => a.passed).sort((a, b) => this.cost(a) - this.cost(b));
       if (!best) {
         const reasons = attempts.map(({ backend, reason }) => `${backend}: ${reason}`).join("; ");
@@ -89,12 +92,25 @@ class Contest {
       if (!this.unproven.delete(backend)) return { backend, attempts, stepMs: best.step_ms ?? 0 };
       const proof = await this.qualify(backend, PATIENCE_SECONDS.qualify);
       // The remembered timing stands unless it is bettered, so that noise does not flip the choice.
-      const step_ms = proof.step_ms && Math.min(proof.step_ms, best.step_ms ?? proof.step_ms);
+      const remembered = this.attempts.get(backend)?.step_ms ?? Number.POSITIVE_INFINITY;
+      const step_ms = proof.step_ms && Math.min(proof.step_ms, remembered);
       this.record(backend, { ...proof, step_ms });
     }
   }
 
-  async qualify(backend: Backend, patience?: number): Promise<Attempt> {
+  /** The attempt as the record has it: a step carries its share of this plan's read-backs. */
+  inPlan({ readBackMs = 0, ...attempt }: Qualification): Attempt {
+    const step_ms = attempt.step_ms && attempt.step_ms + readBackMs * this.readBacksPerStep;
+    return { ...attempt, step_ms };
+  }
+
+  /** It drives the same GPU with more passes, and is a large download, but its waits are short. */
+  private webGlCouldWin(): boolean {
+    const webgpu = this.attempts.get("webgpu");
+    return !webgpu?.step_ms || (webgpu.readBackMs ?? 0) * this.readBacksPerStep > webgpu.step_ms;
+  }
+
+  async qualify(backend: Backend, patience?: number): Promise<Qualification> {
     const key = [this.key(backend), ...this.networks.map(sizeOf)].join();
     const known = passed.get(key);
     if (known) return known;
@@ -116,12 +132,20 @@ class Contest {
   private async enter(backend: Backend): Promise<void> {
     const began = performance.now();
     const refusal = backend === "cpu" ? null : await this.findAdapter(backend);
-    const step_ms = rememberedStepMs(this.key(backend));
+    const timing = rememberedTiming(this.key(backend));
     if (refusal) {
       this.record(backend, failure(backend, refusal, secondsSince(began)));
-    } else if (step_ms) {
+    } else if (timing) {
+      const { step_ms, readBackMs } = timing;
       const reason = "timing remembered from an earlier check";
-      this.attempts.set(backend, { backend, passed: true, reason, step_ms, seconds: 0 });
+      this.attempts.set(backend, {
+        backend,
+        passed: true,
+        reason,
+        step_ms,
+        readBackMs,
+        seconds: 0,
+      });
       this.unproven.add(backend);
     } else {
       this.record(backend, await this.qualify(backend, PATIENCE_SECONDS.qualify));
@@ -141,9 +165,9 @@ class Contest {
     return software.get(backend) ?? null;
   }
 
-  private record(backend: Backend, attempt: Attempt): void {
+  private record(backend: Backend, attempt: Qualification): void {
     this.attempts.set(backend, attempt);
-    if (attempt.step_ms) rememberStepMs(this.key(backend), attempt.step_ms);
+    rememberTiming(this.key(backend), attempt);
   }
 
   private key(backend: Backend): string {

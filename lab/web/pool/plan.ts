@@ -43,10 +43,26 @@ export async function openPlan(specs: unknown[], backend: BackendChoice = "auto"
   const fitting = Math.min(cores, specs.length, Math.floor(MEMORY_BUDGET / bytes));
   const cpuSlots = Math.max(1, fitting);
   const cpu = { slots: cpuSlots, coresPerRun: Math.floor(cores / cpuSlots) };
-  const choice = await chooseEngine(backend, networks, cpu);
+  const choice = await chooseEngine(backend, networks, cpu, readBacksPerStep(checked));
   const slots = choice.backend === "cpu" ? cpuSlots : 1;
   const largest = networks.reduce((most, network) => Math.max(most, stepWork(network)), 0);
   return new Plan(choice, slots, Math.floor(cores / slots), choice.stepMs / largest);
+}
+
+/** A run waits for its device after each epoch, and twice more at a checkpoint. */
+function readBacksPerStep(specs: Spec[]): number {
+  let [readBacks, steps] = [0, 0];
+  for (const spec of specs) {
+    readBacks += spec.epochs + 2 * checkpointCount(spec);
+    steps += spec.epochs * stepsPerEpoch(spec);
+  }
+  return readBacks / steps;
+}
+
+function checkpointCount(spec: Spec): number {
+  let count = 0;
+  for (let epoch = 1; epoch <= spec.epochs; epoch++) count += Number(isCheckpoint(spec, epoch));
+  return count;
 }
 
 function runBytes(spec: Spec, { parameters, layers, dtype }: Network): number {
@@ -108,10 +124,7 @@ export class Plan {
   estimateSeconds(fields: unknown): number {
     const spec = checkSpec(fields);
     const network = specNetwork(spec);
-    let evaluated = 2 * spec.test_size;
-    for (let epoch = 1; epoch <= spec.epochs; epoch++) {
-      if (isCheckpoint(spec, epoch)) evaluated += spec.validation_size;
-    }
+    const evaluated = 2 * spec.test_size + checkpointCount(spec) * spec.validation_size;
     const training = spec.epochs * stepsPerEpoch(spec) * stepWork(network);
     // The forward pass is about two fifths of a step.
     return ((training + 0.4 * evaluated * network.parameters) * this.msPerWork) / 1000;

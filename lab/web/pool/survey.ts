@@ -1,14 +1,14 @@
 // Checking every engine on this device, whether or not `auto` would try it.
 import type { Backend } from "../engines/engine";
 import type { Probed } from "../engines/probe";
+import type { Qualification } from "../engines/qualify";
 import { messageOf } from "../errors";
-import type { Attempt } from "../generated/core";
 import type { Network } from "../run/network";
 import { timingKey } from "./choose";
 import { withWorker } from "./pool";
-import { rememberStepMs } from "./timings";
+import { rememberTiming } from "./timings";
 
-export interface EngineCheck extends Attempt {
+export interface EngineCheck extends Qualification {
   /** Empty for the CPU, and where no adapter was found. */
   adapter: string;
   software: boolean;
@@ -46,7 +46,6 @@ export async function checkEngine(
   } catch (error) {
     check.reason = messageOf(error);
   }
-  if (check.step_ms)
-    rememberStepMs(timingKey(backend, check.adapter, network, cores), check.step_ms);
+  rememberTiming(timingKey(backend, check.adapter, network, cores), check);
   return { ...check, seconds: (performance.now() - began) / 1000 };
 }

@@ -26,6 +26,7 @@ export async function webGpuEngine(chosenTiling?: "gpu" | "software"): Promise<L
       device: adapter.name,
       variant: `wgsl, ${tiling} tiling`,
       sliceMs: Math.max(SLICE_MS, READ_BACKS_PER_SLICE * readBackMs),
+      readBackMs,
       create: (network) => WebGpuModel.create(gpu, network),
       get lost() {
         return gpu.lost !== null;

@@ -32,6 +32,7 @@ export function reportText(network: Network, checks: EngineCheck[]): string {
       ...(check.adapter ? [`  Adapter: ${check.adapter}`] : []),
       `  Parity: ${parityText(check)}`,
       `  Step: ${stepText(check.step_ms)}`,
+      ...(check.readBackMs ? [`  Read-back: ${stepText(check.readBackMs)}`] : []),
     ]),
   ].join("\n");
 }

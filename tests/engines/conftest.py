@@ -1,10 +1,12 @@
+import contextlib
 import json
 from pathlib import Path
 
 import pytest
 
+from core.hosts import Host
 from depthlab.site.node import bundle
-from depthlab.site.server import serving
+from depthlab.site.server import built_site, serving
 
 HERE = Path(__file__).parent
 # By name: the backend, and the spy's settings. A real GPU gets other WGSL than a software adapter.
@@ -16,50 +18,48 @@ ENGINES = {
 }
 
 
-def spy_on_workers(context, patch="", **settings):
-    """Have every worker start with spy.js and then `patch`."""
+def spying(folder, patch="", sent=None, **settings):
+    """Serve a folder whose workers start with spy.js and then `patch`. `sent` gets each script."""
     spy = (HERE / "spy.js").read_text()
-    prelude = f"globalThis.spySettings = {json.dumps(settings)};\n{spy}\n{{{patch}}}\n"
+    prelude = f"globalThis.spySettings = {json.dumps(settings)};\n{spy}\n{{{patch}}}\n".encode()
 
-    def prepend(route):
-        response = route.fetch()
-        route.fulfill(response=response, body=prelude + response.text())
+    class Spying(Host):
+        def answer(self):
+            if sent is not None and self.path.endswith(".js"):
+                sent.append(self.stored())
+            if not self.path.endswith(("/run.worker.js", "/harness.js")):
+                return False
+            return self.send(prelude + self.stored(), Content_Type="text/javascript")
 
-    context.route("**/run.worker.js", prepend)
-    context.route("**/harness.js", prepend)
+    return serving(folder, handler=Spying)
 
 
 @pytest.fixture
-def spied_page(context, open_lab, site_url):
+def spied_page(open_lab):
     """Opens the lab, with its workers spied on and patched."""
+    with contextlib.ExitStack() as servers:
 
-    def open_page(patch="", url="#headless", **settings):
-        spy_on_workers(context, patch, **settings)
-        return open_lab(site_url + url)
+        def open_page(patch="", link="#headless", **settings):
+            return open_lab(servers.enter_context(spying(built_site(), patch, **settings)) + link)
 
-    return open_page
+        yield open_page
 
 
 @pytest.fixture(scope="session")
-def harness_url(tmp_path_factory):
+def harness(tmp_path_factory):
     folder = tmp_path_factory.mktemp("harness")
     bundle({"harness": HERE / "harness.ts"}, folder)
     (folder / "index.html").write_text("<!doctype html>")
-    with serving(folder) as url:
-        yield url
+    return folder
 
 
 class Rig:
-    """One engine, kept across tests because compiling its kernels takes seconds."""
+    """One engine in a worker, kept across tests because compiling its kernels takes seconds."""
 
-    def __init__(self, context, backend, site_url, harness_url):
+    def __init__(self, page, backend):
         self.backend = backend
-        self.lab, harness = context.new_page(), context.new_page()
-        self.lab.goto(site_url + "#headless")
-        self.lab.wait_for_function("() => 'depthlab' in globalThis")
-        harness.goto(harness_url)
-        with harness.expect_worker() as started:
-            harness.evaluate(
+        with page.expect_worker() as started:
+            page.evaluate(
                 """() => new Promise((resolve) => {
                   globalThis.worker = new Worker("harness.js", { type: "module" });
                   worker.onmessage = () => resolve();
@@ -72,23 +72,21 @@ class Rig:
         script = f"async ([backend, given]) => {{ {body} }}"
         return self.worker.evaluate(script, [self.backend, given])
 
-    def run(self, **fields):
-        return self.lab.evaluate("spec => depthlab.run(spec)", {**fields, "backend": self.backend})
-
 
 @pytest.fixture(scope="module")
-def rigs(browser, site_url, harness_url):
+def rigs(browser, harness):
     opened = {}
 
     def rig_for(name):
         if name not in opened:
             backend, settings = ENGINES[name]
-            context = browser.new_context()
-            spy_on_workers(context, **settings)
-            opened[name] = Rig(context, backend, site_url, harness_url)
+            page = stack.enter_context(browser.new_page())
+            page.goto(stack.enter_context(spying(harness, **settings)))
+            opened[name] = Rig(page, backend)
         return opened[name]
 
-    return rig_for
+    with contextlib.ExitStack() as stack:
+        yield rig_for
 
 
 @pytest.fixture(params=ENGINES)

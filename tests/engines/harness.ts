@@ -2,6 +2,7 @@
 import type { Dataset } from "../../lab/web/data/dataset";
 import type { Backend, Engine, Model } from "../../lab/web/engines/engine";
 import { loadEngine } from "../../lab/web/engines/load";
+import { parity } from "../../lab/web/engines/qualify";
 import { runJob } from "../../lab/web/run/loop";
 import { networkOf } from "../../lab/web/run/network";
 import { Pacer } from "../../lab/web/run/pacer";
@@ -66,5 +67,14 @@ function distance(a: Float32Array, b: Float32Array): number {
   return a.reduce((most, x, i) => Math.max(most, Math.abs(x - b[i]) / (1 + Math.abs(b[i]))), 0);
 }
 
-Object.assign(globalThis, { problem, using, poisonedRun, distance, loadEngine, sliceSteps, Pacer });
+Object.assign(globalThis, {
+  problem,
+  using,
+  parity,
+  poisonedRun,
+  distance,
+  loadEngine,
+  sliceSteps,
+  Pacer,
+});
 postMessage("ready");

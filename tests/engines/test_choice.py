@@ -25,27 +25,18 @@ def reload(page):
     page.wait_for_function("() => 'depthlab' in globalThis")
 
 
-def fetched_gpu_code(context):
-    """Grows by "wgsl" or "tfjs" when a script that holds one is downloaded."""
-    found = set()
-    marks = {"wgsl": "@workgroup_size", "tfjs": "WEBGL_USE_SHAPES_UNIFORMS"}
-
-    def inspect(request):
-        if request.url.endswith(".js"):
-            text = context.request.get(request.url).text()
-            found.update(name for name, mark in marks.items() if mark in text)
-
-    requests = []
-    context.on("request", lambda request: requests.append(request))
-    return lambda: [inspect(request) for request in list(requests)] and found
+def gpu_code_in(scripts):
+    marks = {"wgsl": b"@workgroup_size", "tfjs": b"WEBGL_USE_SHAPES_UNIFORMS"}
+    return {name for name, mark in marks.items() if any(mark in script for script in scripts)}
 
 
-def test_software_adapters_are_not_tried_and_nothing_is_fetched_for_them(context, spied_page):
-    fetched = fetched_gpu_code(context)
+def test_software_adapters_are_not_tried_and_nothing_is_fetched_for_them(spied_page):
+    sent = []
     page = spied_page(
         # Where the tests do run on a real GPU, it passes for a software one.
         """Object.defineProperty(GPUAdapter.prototype, "info", { value: { vendor: "llvmpipe" } });
-        spy.wrap(WebGL2RenderingContext, "getParameter", () => "SwiftShader");"""
+        spy.wrap(WebGL2RenderingContext, "getParameter", () => "SwiftShader");""",
+        sent=sent,
     )
     record = page.evaluate("spec => depthlab.run(spec)", SPEC)
     cpu, *others = record["attempts"]
@@ -53,17 +44,17 @@ def test_software_adapters_are_not_tried_and_nothing_is_fetched_for_them(context
     assert cpu["step_ms"] > 0
     assert [each["backend"] for each in others] == ["webgpu", "webgl"]
     assert all("software adapter" in each["reason"] for each in others)
-    assert fetched() == set()
+    assert gpu_code_in(sent) == set()
 
 
-def test_the_faster_engine_wins_and_the_timing_is_remembered(context, spied_page):
-    fetched = fetched_gpu_code(context)
-    page = spied_page(SLOW_CPU, realGpu=["webgpu", "webgl"])
+def test_the_faster_engine_wins_and_the_timing_is_remembered(spied_page):
+    sent = []
+    page = spied_page(SLOW_CPU, sent=sent, realGpu=["webgpu", "webgl"])
     backend, first = choose(page)
     assert backend == "webgpu"
     assert first["cpu"]["step_ms"] > first["webgpu"]["step_ms"]
     assert "not tried" in first["webgl"]["reason"]
-    assert fetched() == {"wgsl"}
+    assert gpu_code_in(sent) == {"wgsl"}
 
     reload(page)
     backend, second = choose(page)
@@ -75,13 +66,41 @@ def test_the_faster_engine_wins_and_the_timing_is_remembered(context, spied_page
     assert "remembered" not in other_size["cpu"]["reason"]
 
 
-def test_a_slower_gpu_qualifies_and_is_not_used(context, spied_page):
-    fetched = fetched_gpu_code(context)
-    page = spied_page(realGpu=["webgl"])
+def test_slow_read_backs_count_against_a_gpu_in_short_epochs_only(spied_page):
+    page = spied_page(realGpu=["webgpu", "webgl"])
+    page.evaluate(
+        """async (spec) => {
+          // As in Firefox on a good GPU: a fast step, and 100 ms for each read-back.
+          await depthlab.openPlan([spec]);
+          const stored = JSON.parse(localStorage["depthlab-timings"]);
+          const timings = {
+            cpu: { step_ms: 1 },
+            webgpu: { step_ms: 0.2, readBackMs: 100 },
+            webgl: { step_ms: 0.5 },
+          };
+          const gpu = stored.entries.find(({ key }) => key.includes("webgpu"));
+          stored.entries.push({ ...gpu, key: gpu.key.replace("webgpu", "webgl") });
+          for (const each of stored.entries) Object.assign(each, timings[JSON.parse(each.key)[0]]);
+          localStorage["depthlab-timings"] = JSON.stringify(stored);
+        }""",
+        SPEC,
+    )
+    backend, attempts = choose(page)
+    assert backend != "webgpu"
+    assert attempts["webgpu"]["step_ms"] == pytest.approx(0.2 + 3 * 100 / 2)
+    assert attempts["webgl"]["passed"]
+    assert set(attempts["webgpu"]) == {"backend", "passed", "reason", "seconds", "step_ms"}
+    _, attempts = choose(page, [{**SPEC, "train_size": 50_000, "epochs": 50, "evaluate_every": 50}])
+    assert attempts["webgpu"]["step_ms"] < 0.5
+
+
+def test_a_slower_gpu_qualifies_and_is_not_used(spied_page):
+    sent = []
+    page = spied_page(sent=sent, realGpu=["webgl"])
     backend, attempts = choose(page)
     assert (backend, attempts["webgl"]["passed"]) == ("cpu", True)
     assert attempts["cpu"]["step_ms"] < attempts["webgl"]["step_ms"]
-    assert fetched() == {"tfjs"}
+    assert gpu_code_in(sent) == {"tfjs"}
 
 
 def test_a_remembered_winner_that_no_longer_qualifies_is_passed_over(spied_page):

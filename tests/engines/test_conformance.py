@@ -1,43 +1,50 @@
 """The one suite that every engine passes. An engine that cannot start fails it."""
 
+import json
+from typing import get_args
+
 import pytest
 
 from depthlab.oracle import VALUE_TOLERANCE
-from depthlab.spec import parse_spec
+from depthlab.spec import Parameterization
 
 OPTIONS = {"drop": [0.3, 0.6, 0.4], "unit_dropout": 0.2, "shrinkage": 0.001}
-ONE_EPOCH = {"epochs": 1, "test_size": 0, "drop": [0.1, 0.25, 0.4, 0.7]}
-
-
-def check_cases(rig, cases):
-    script = "([backend, text]) => depthlab.parity(backend, [JSON.parse(text)])"
-    for text in cases:
-        [report] = rig.lab.evaluate(script, [rig.backend, text])
-        assert report["tensors"] > 0
-        assert report["failures"] == [], report["name"]
-
-
-def test_every_case_matches_the_reference(rig, oracle_cases):
-    check_cases(rig, oracle_cases.values())
-
-
-def test_shapes_a_b_a_in_one_worker(rig, oracle_cases):
-    check_cases(rig, [oracle_cases[name] for name in ("awkward", "plain-widening", "awkward")])
+# The page refuses every other architecture, and the rest never reach an engine.
+UNSEEN_BY_ENGINES = {
+    *("architecture", "dataset", "train_size", "validation_size", "test_size"),
+    *("epochs", "drop_last", "evaluate_every", "sampler"),
+}
 
 
 @pytest.fixture(scope="module")
-def reference_epoch():
-    from reference.run import epoch_losses
+def check_cases(harness, oracle_cases):
+    # As files, because Playwright takes seconds to pass so much text.
+    for name, text in oracle_cases.items():
+        (harness / f"{name}.json").write_text(text)
 
-    return next(epoch_losses(parse_spec(ONE_EPOCH)))
+    def check(rig, names):
+        script = "return parity(backend, [await (await fetch(given)).json()])"
+        for name in names:
+            [report] = rig.do(script, f"{name}.json")
+            assert report["tensors"] > 0
+            assert report["failures"] == [], name
+
+    return check
 
 
-def test_one_real_epoch(rig, reference_epoch):
-    record = rig.run(**ONE_EPOCH)
-    assert (record["status"], record["backend"]) == ("completed", rig.backend)
-    [checkpoint] = record["history"]
-    losses = checkpoint["train_loss"], checkpoint["validation"]["loss"]
-    assert losses == pytest.approx(reference_epoch, abs=1e-3)
+def test_every_case_matches_the_reference(rig, check_cases, oracle_cases):
+    check_cases(rig, oracle_cases)
+
+
+def test_the_cases_vary_every_option_that_an_engine_sees(oracle_cases):
+    specs = [json.loads(text)["spec"] for text in oracle_cases.values()]
+    varied = {name for name in specs[0] if any(spec[name] != specs[0][name] for spec in specs)}
+    assert set(specs[0]) - varied <= UNSEEN_BY_ENGINES
+    assert {spec["parameterization"] for spec in specs} == set(get_args(Parameterization))
+
+
+def test_shapes_a_b_a_in_one_worker(rig, check_cases):
+    check_cases(rig, ["awkward", "plain-widening", "awkward"])
 
 
 def test_many_steps_in_one_call_equal_single_steps(rig):
@@ -146,7 +153,7 @@ def test_a_weight_that_is_not_finite_ends_the_run_as_diverged(rig, value):
 
 
 def test_a_huge_rate_ends_the_run_as_diverged(rig):
-    record = rig.run(hidden=[16, 16], lr=1e30, train_size=300, validation_size=100, epochs=2)
+    record = rig.do("return poisonedRun(backend, problem({ lr: 1e30, epochs: 2 }), 0, 0.5)")
     assert record["status"] == "diverged"
     assert "not finite" in record["reason"]
     assert record["test"] is None
@@ -173,136 +180,3 @@ def test_fifty_cycles_leave_nothing_on_the_device(rig):
     assert before == after == 0
     assert (during > 0) == (rig.backend != "cpu")
     assert sizes == 1
-
-
-@pytest.mark.parametrize("name", ["webgpu", "webgl"])
-class TestOnTheDevice:
-    def test_nothing_is_allocated_or_read_back_per_step(self, rigs, name):
-        short, long = rigs(name).do(
-            """
-            const posed = problem({ hidden: [9, 8, 7, 6, 5], train_size: 7 * 40 });
-            return using(backend, posed, async (model) => {
-              const cost = async (steps) => {
-                const before = { ...spy.counts };
-                await model.train(posed.examples, sliceSteps(posed.steps, 0, steps, 7));
-                return Object.fromEntries(
-                  Object.entries(spy.counts).map(([name, n]) => [name, n - before[name]]));
-              };
-              await cost(4);
-              return [await cost(2), await cost(40)];
-            });
-            """
-        )
-        assert long["allocations"] == short["allocations"] <= 1
-        assert long["reads"] == 1
-        if name == "webgpu":
-            assert (long["dispatches"], long["submissions"]) == (40 * 18, 1)
-
-    def test_an_allocation_that_fails_is_reported_and_leaks_nothing(self, rigs, name):
-        outcomes = rigs(name).do(
-            """
-            const posed = problem({});
-            const attempt = () => using(backend, posed, async (model) => {
-              await model.train(posed.examples, posed.steps);
-              return `${await model.logits(posed.examples, 0, 2, posed.dense)}`;
-            }).catch((error) => `refused: ${error.message}`);
-            const start = spy.counts.allocations;
-            const outcomes = [[await attempt(), spy.live.size]];
-            const needed = spy.counts.allocations - start;
-            for (const nth of [1, needed >> 1, needed - 2, needed - 1, needed, -1]) {
-              spy.failAllocation = spy.counts.allocations + nth;
-              outcomes.push([await attempt(), spy.live.size]);
-            }
-            return outcomes;
-            """
-        )
-        first, *failed, last = outcomes
-        assert not first[0].startswith("refused")
-        assert last == first
-        assert all(text.startswith("refused: Web") and live == 0 for text, live in failed), failed
-
-    def test_a_layer_past_the_limits_is_refused_before_training(self, rigs, name):
-        reason, allocations = rigs(name).do(
-            """
-            const { network } = problem({});
-            Object.assign(network.layers[0], { inputs: 70000, outputs: 512 });
-            const [engine, before] = [await loadEngine(backend), spy.counts.allocations];
-            const reason = await engine.create(network).catch((error) => error.message);
-            return [reason, spy.counts.allocations - before];
-            """
-        )
-        assert "a layer of 70000 by 512" in reason
-        assert allocations == 0
-
-    def test_examples_past_the_binding_limit_are_sent_in_parts(self, rigs, name):
-        # 50,000 colour images of 32 x 32 are 146 MiB. Only the last few are not blank.
-        distances = rigs(name).do(
-            """
-            const posed = problem({ hidden: [8], train_size: 20 }, 3071);
-            const skipped = 49980;
-            const large = { features: new Uint8Array(5e4 * 3071), labels: new Uint16Array(5e4) };
-            large.features.set(posed.examples.features, skipped * 3071);
-            large.labels.set(posed.examples.labels, skipped);
-            const outcome = (examples, first) => using(backend, posed, async (model) => {
-              const order = posed.steps.order.map((example) => example + first);
-              const losses = await model.train(examples, { ...posed.steps, order });
-              return [losses, await model.logits(examples, first, first + 20, posed.dense)];
-            });
-            const ours = await outcome(large, skipped);
-            const expected = await outcome(posed.examples, 0);
-            return ours.map((values, i) => distance(values, expected[i]));
-            """
-        )
-        assert distances == [0, 0]
-
-
-def test_a_dropped_branch_is_not_dispatched(rigs):
-    assert rigs("webgpu").do(
-        """
-        const posed = problem({ hidden: [9, 8, 7, 6, 5], train_size: 7 });
-        return using(backend, posed, async (model) => {
-          const counts = [];
-          for (const gains of [[1, 1, 1, 1], [1, 0, 1, 1], [0, 0, 0, 0]]) {
-            const before = spy.counts.dispatches;
-            await model.train(posed.examples, { ...posed.steps, gains: Float32Array.from(gains) });
-            counts.push(spy.counts.dispatches - before);
-          }
-          return counts;
-        });
-        """
-    ) == [18, 15, 6]
-
-
-def test_a_grid_past_the_limit_is_refused_before_training(rigs):
-    reason = rigs("webgpu").do(
-        """
-        const { network } = problem({ hidden: [4], batch_size: 1 });
-        network.layers[0].inputs = 5e6;
-        return (await loadEngine(backend)).create(network).catch((error) => error.message);
-        """
-    )
-    assert "more than 65535 workgroups" in reason
-
-
-def test_a_short_last_range_does_not_shrink_the_slices(rigs):
-    # On a made-up clock: each slice costs a 100 ms read-back, and each step 1 ms.
-    epochs = rigs("cpu").do(
-        """
-        let clock = 0;
-        performance.now = () => clock;
-        const [pacer, epochs] = [new Pacer(500), []];
-        for (const count of [1000, 1, 300]) {
-          const sizes = [];
-          await pacer.run(count, async (start, end) => {
-            clock += 100 + end - start;
-            sizes.push(end - start);
-          });
-          epochs.push(sizes);
-        }
-        delete performance.now;
-        return epochs;
-        """
-    )
-    assert len(epochs[0]) <= 8
-    assert max(epochs[0]) <= 400
-    assert epochs[2] == [300]

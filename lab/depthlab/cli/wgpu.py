@@ -1,13 +1,10 @@
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
-import msgspec
 import typer
 
 from depthlab.errors import LabError
-from depthlab.oracle import Oracle
-from depthlab.paths import FIXTURE
+from depthlab.parity.cases import OracleOption, read_cases
 from depthlab.spec import parse_spec
 
 DEFAULT_PRESETS = ["tiny", "small", "wide", "full"]
@@ -24,18 +21,12 @@ def command(
     tiling: Annotated[
         str | None, typer.Option(help="gpu or software. Default: as the page would choose.")
     ] = None,
-    oracle: Annotated[
-        Path | None,
-        typer.Option(help="The full oracle from `build.py reference`; else the built-in fixture."),
-    ] = None,
+    oracle: OracleOption = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to time each preset.")] = 2,
 ) -> None:
     """Check and time the page's WGSL kernels through wgpu, with no browser."""
     specs = [parse_spec(preset=name, batch_size=batch_size) for name in preset or DEFAULT_PRESETS]
-    try:
-        cases = msgspec.json.decode((oracle or FIXTURE).read_bytes(), type=Oracle).cases
-    except msgspec.DecodeError as error:
-        raise LabError(f"{oracle} is not an oracle: {error}") from None
+    cases = read_cases(oracle)
     chosen = _find_adapter(adapter)
 
     from depthlab.kernels.wgsl import check, host, tiles

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from depthlab.kernels.wasm.forward import ZERO
 from depthlab.kernels.wasm.layout import (
     BLOCK,
+    GROUP,
     PANEL_BYTES,
     PANEL_VECTORS,
     ROW_BYTES,
@@ -26,26 +27,26 @@ from depthlab.kernels.wasm.wat import (
     splat,
     vector,
 )
-from depthlab.spec import MAX_BATCH
 
-# A thread's scratch memory: a block's masks by unit, [32 examples][unit] as u32, and then one
+# A thread's scratch memory: a group's masks by unit, [32 examples][unit] as u32, and then one
 # vector of partial sums for each input that is not zero. Those are left at zero after use.
-UNIT_MASK_BYTES = MAX_BATCH // 32 * ROW_BYTES
+UNIT_MASK_BYTES = GROUP // 32 * ROW_BYTES
+SCRATCH_BYTES = UNIT_MASK_BYTES + GROUP * BLOCK * VECTOR_BYTES
 
 
 def backward(f: Function, descriptor: Value, block: Value, scratch: Value) -> None:
     """For one block of a layer's inputs: their deltas, and the update of their weights."""
-    layer = Layer(descriptor)
-    units = f.let(minimum(layer.inputCount - block * BLOCK, BLOCK))
-    with f.when(layer.kept):
-        _mask_by_unit(f, f.let(layer.rows(layer.inputs, block)), f.let(layer.examples), scratch)
-        for panel in f.range(0, layer.output_panels):
-            with f.when(layer.inputDeltas):
-                _update_tile(f, layer, block, panel, units, scratch, propagate=True)
-            with f.when(op("i32.eqz", "i32", layer.inputDeltas)):
-                _update_tile(f, layer, block, panel, units, scratch, propagate=False)
-    with f.when(layer.inputDeltas):
-        _finish_input_deltas(f, layer, block, units, scratch)
+    for layer, examples in Layer(descriptor).groups(f):
+        units = f.let(minimum(layer.inputCount - block * BLOCK, BLOCK))
+        with f.when(layer.kept):
+            _mask_by_unit(f, f.let(layer.rows(layer.inputs, block)), examples, scratch)
+            for panel in f.range(0, layer.output_panels):
+                with f.when(layer.inputDeltas):
+                    _update_tile(f, layer, block, panel, units, scratch, propagate=True)
+                with f.when(op("i32.eqz", "i32", layer.inputDeltas)):
+                    _update_tile(f, layer, block, panel, units, scratch, propagate=False)
+        with f.when(layer.inputDeltas):
+            _finish_input_deltas(f, layer, examples, block, units, scratch)
 
 
 def _update_tile(
@@ -61,9 +62,13 @@ def _update_tile(
 
     v[unit, panel] += inputs[example, unit] * d
     partial[unit, example] += W[unit, panel] . d     (only to propagate)
+
+    The first group of examples decays v, and the last one moves W.
     """
-    inputs, examples = f.let(layer.rows(layer.inputs, block)), f.let(layer.examples)
+    inputs = f.let(layer.rows(layer.inputs, block))
     deltas, tile = f.let(layer.panel(layer.deltas, panel)), f.let(layer.tile(block, panel))
+    momentum = f.let(select(layer.first, const(1, "f32"), layer.momentum))
+    last = f.let(layer.examples < layer.first + (GROUP + 1))
     # To hold both W and v in registers, a row is taken in two halves.
     parts = [PANEL_VECTORS[:4], PANEL_VECTORS[4:]] if propagate else [PANEL_VECTORS]
     partial = f.let(scratch + UNIT_MASK_BYTES)
@@ -72,10 +77,8 @@ def _update_tile(
         for offsets in parts:
             f.set(partial, first_partial)
             weights = [f.let(load("v128", row, offset)) for offset in offsets if propagate]
-            velocity = _decayed_momentum(f, layer, row, offsets)
-            for at, delta_row in _active_rows(
-                f, scratch, unit, examples, inputs + unit * 4, deltas
-            ):
+            velocity = _decayed_momentum(f, layer, row, offsets, momentum)
+            for at, delta_row in _active_rows(f, scratch, unit, inputs + unit * 4, deltas):
                 value = f.let(vector("v128.load32_splat", at))
                 total = f.let(load("v128", partial) if propagate else ZERO)
                 for index, offset in enumerate(offsets):
@@ -86,41 +89,49 @@ def _update_tile(
                 if propagate:
                     f.store(partial, total)
                     f.set(partial, partial + VECTOR_BYTES)
-            _descend(f, layer, row, offsets, velocity)
+            _descend(f, layer, row, offsets, velocity, last)
 
 
 def update_biases(f: Function, descriptor: Value) -> None:
     layer = Layer(descriptor)
     for panel in f.range(0, layer.output_panels):
         biases = f.let(layer.biases + panel * PANEL_BYTES)
-        velocity = _decayed_momentum(f, layer, biases, PANEL_VECTORS)
+        velocity = _decayed_momentum(f, layer, biases, PANEL_VECTORS, layer.momentum)
         deltas = f.let(layer.panel(layer.deltas, panel))
         for row in f.range(deltas, deltas + layer.examples * ROW_BYTES, ROW_BYTES):
             for offset, total in zip(PANEL_VECTORS, velocity, strict=True):
                 f.set(total, total + load("v128", row, offset))
-        _descend(f, layer, biases, PANEL_VECTORS, velocity)
+        _descend(f, layer, biases, PANEL_VECTORS, velocity, move=const(1))
 
 
-def _decayed_momentum(f: Function, layer: Layer, weights: Value, offsets: range) -> list[Value]:
-    at, momentum = f.let(weights + layer.toMomentum), f.let(splat(layer.momentum))
-    return [f.let(load("v128", at, offset) * momentum) for offset in offsets]
+def _decayed_momentum(
+    f: Function, layer: Layer, weights: Value, offsets: range, momentum: Value
+) -> list[Value]:
+    at, factor = f.let(weights + layer.toMomentum), f.let(splat(momentum))
+    return [f.let(load("v128", at, offset) * factor) for offset in offsets]
 
 
 def _descend(
-    f: Function, layer: Layer, weights: Value, offsets: range, velocity: Sequence[Value]
+    f: Function,
+    layer: Layer,
+    weights: Value,
+    offsets: range,
+    velocity: Sequence[Value],
+    move: Value,
 ) -> None:
-    """Store v, and w = (w - lr * v) * decay."""
+    """Store v, and if `move` is set, w = (w - lr * v) * decay."""
     at = f.let(weights + layer.toMomentum)
-    minus_lr, decay = f.let(splat(layer.minusLr)), f.let(splat(layer.decay))
     for offset, v in zip(offsets, velocity, strict=True):
         f.store(at, v, offset)
-        moved = f.multiply_add(minus_lr, v, load("v128", weights, offset))
-        f.store(weights, moved * decay, offset)
+    with f.when(move):
+        minus_lr, decay = f.let(splat(layer.minusLr)), f.let(splat(layer.decay))
+        for offset, v in zip(offsets, velocity, strict=True):
+            moved = f.multiply_add(minus_lr, v, load("v128", weights, offset))
+            f.store(weights, moved * decay, offset)
 
 
 def _mask_by_unit(f: Function, inputs: Value, examples: Value, masks: Value) -> None:
-    whole_words = f.let((examples + 63) & -64)
-    for first in f.range(0, whole_words, 32):
+    for first in f.range(0, GROUP, 32):
         for half in f.range(0, ROW_BYTES, PANEL_BYTES):
             words = [f.let(ZERO) for _ in PANEL_VECTORS]
             bit = f.let(splat(1))
@@ -133,29 +144,25 @@ def _mask_by_unit(f: Function, inputs: Value, examples: Value, masks: Value) -> 
                 f.store(masks + half + (first >> 5) * ROW_BYTES, word, offset)
 
 
-def _active_rows(
-    f: Function, masks: Value, unit: Value, examples: Value, *tensors: Value
-) -> Iterator[list[Value]]:
+def _active_rows(f: Function, masks: Value, unit: Value, *tensors: Value) -> Iterator[list[Value]]:
     """For each example in which a unit is not zero, its row in each of `tensors`."""
-    for first in f.range(0, examples, 64):
-        at = f.let(masks + (first << 3) + unit * 4)
-        low, high = (op(f"i64.load32_u offset={offset}", "i64", at) for offset in (0, ROW_BYTES))
-        starts = [f.let(tensor + first * ROW_BYTES) for tensor in tensors]
-        for example in f.set_bits(low | (high << 32)):
-            offset = f.let(example << 8)
-            yield [f.let(start + offset) for start in starts]
+    at = f.let(masks + unit * 4)
+    low, high = (op(f"i64.load32_u offset={offset}", "i64", at) for offset in (0, ROW_BYTES))
+    starts = [f.let(tensor) for tensor in tensors]
+    for example in f.set_bits(low | (high << 32)):
+        offset = f.let(example << 8)
+        yield [f.let(start + offset) for start in starts]
 
 
 def _finish_input_deltas(
-    f: Function, layer: Layer, block: Value, units: Value, scratch: Value
+    f: Function, layer: Layer, examples: Value, block: Value, units: Value, scratch: Value
 ) -> None:
     """inputDeltas = scale * (the sums + the bypass's share), where the input is not zero."""
     out = f.let(layer.rows(layer.inputDeltas, block))
-    examples = f.let(layer.examples)
     with f.when(layer.kept):
         partial = f.let(scratch + UNIT_MASK_BYTES)
         for unit in f.range(0, units):
-            for (address,) in _active_rows(f, scratch, unit, examples, out + unit * 4):
+            for (address,) in _active_rows(f, scratch, unit, out + unit * 4):
                 sums = f.let(load("v128", partial))
                 f.set(sums, sums + shuffle(sums, sums, 2, 3, 2, 3))
                 f.set(sums, sums + shuffle(sums, sums, 1, 1, 3, 3))

@@ -77,18 +77,18 @@ def _nonzero_bits(values: Sequence[Value]) -> Value:
 
 def forward(f: Function, descriptor: Value, block: Value) -> None:
     """One block of a layer's outputs, for all examples."""
-    layer = Layer(descriptor)
-    first_panel = f.let(block * 2)
-    end_panel = f.let(minimum(first_panel + 2, layer.output_panels))
-    with f.when(layer.kept):
-        for first in f.range(0, layer.input_blocks, TILES_PER_SWEEP):
-            for panel in f.range(first_panel, end_panel):
-                _sweep(f, layer, first, panel)
-    with f.when(layer.outputMasks):
-        _activate(f, layer, block, f.let((end_panel - first_panel) * PANEL_BYTES))
+    for layer, examples in Layer(descriptor).groups(f):
+        first_panel = f.let(block * 2)
+        end_panel = f.let(minimum(first_panel + 2, layer.output_panels))
+        with f.when(layer.kept):
+            for first in f.range(0, layer.input_blocks, TILES_PER_SWEEP):
+                for panel in f.range(first_panel, end_panel):
+                    _sweep(f, layer, examples, first, panel)
+        with f.when(layer.outputMasks):
+            _activate(f, layer, examples, block, f.let((end_panel - first_panel) * PANEL_BYTES))
 
 
-def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
+def _sweep(f: Function, layer: Layer, examples: Value, first_block: Value, panel: Value) -> None:
     """outputs[example, panel] += inputs[example, unit] * W[unit, panel], over a few blocks."""
     out = f.let(layer.panel(layer.outputs, panel))
     # The first sweep starts every example from the bias.
@@ -105,12 +105,12 @@ def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
         select(panel & 1, select(more_blocks, to_next_blocks, const(0)), const(TILE_BYTES))
     )
     touched = f.let(0)
-    for example in f.range(0, layer.examples):
+    for example in f.range(0, examples):
         sums = [f.let(load("v128", start, offset)) for offset in PANEL_VECTORS]
         tile = f.let(first_tile)
         row, mask = f.let(first_row + example * ROW_BYTES), f.let(first_mask + example * 8)
         for _ in f.range(0, blocks):
-            early = f.let(tile + ahead + (example & (BLOCK - 1)) * PANEL_BYTES)
+            early = f.let(tile + ahead + example * PANEL_BYTES)
             f.set(touched, touched | load("i32", early) | load("i32", early, 64))
             for unit in f.set_bits(load("i64", mask)):
                 value = f.let(vector("v128.load32_splat", row + (unit << 2)))
@@ -127,7 +127,7 @@ def _sweep(f: Function, layer: Layer, first_block: Value, panel: Value) -> None:
     f.store(const(0), touched)  # into unused memory, so that the compiler keeps those reads
 
 
-def _activate(f: Function, layer: Layer, block: Value, row_bytes: Value) -> None:
+def _activate(f: Function, layer: Layer, examples: Value, block: Value, row_bytes: Value) -> None:
     """outputs = scale * dropout(relu(bypass + gain * outputs)), and their masks."""
     gain, scale = f.let(splat(layer.gain)), f.let(splat(layer.outputScale))
     kept, residual = f.let(splat(layer.kept)), f.let(splat(layer.residual))
@@ -143,7 +143,7 @@ def _activate(f: Function, layer: Layer, block: Value, row_bytes: Value) -> None
         ]
         row = f.let(outputs + at)
         mask = f.let(layer.masks(layer.outputMasks, block) + (at >> 5))
-        for example in f.range(0, layer.examples):
+        for example in f.range(layer.first, layer.first + examples):
             values = []
             for i in range(4):
                 branch = load("v128", row, 16 * i) & kept

@@ -11,9 +11,12 @@ panels of 32, so that eight vector registers hold a panel's row.
 Padding is zero and stays zero. A layer's delta is the loss's derivative by W h + b.
 """
 
-from depthlab.kernels.wasm.wat import Type, Value, load
+from collections.abc import Iterator
+
+from depthlab.kernels.wasm.wat import Function, Type, Value, const, load, minimum
 
 BLOCK = 64
+GROUP = 64  # examples taken together: their rows fit the first-level cache, their mask an i64
 PANEL = 32
 VECTOR_BYTES = 16
 PANEL_BYTES = 4 * PANEL
@@ -51,10 +54,15 @@ FIELDS: dict[str, Type] = {
 
 
 class Layer:
-    """Reads a descriptor's fields."""
+    """Reads a descriptor's fields. Rows and masks start at the example `first`."""
 
-    def __init__(self, address: Value) -> None:
-        self._address = address
+    def __init__(self, address: Value, first: Value | int = 0) -> None:
+        self._address, self.first = address, const(first)
+
+    def groups(self, f: Function) -> Iterator[tuple["Layer", Value]]:
+        """A loop over the examples: the layer as each group sees it, and the group's size."""
+        for first in f.range(0, self.examples, GROUP):
+            yield Layer(self._address, first), f.let(minimum(self.examples - first, GROUP))
 
     def __getattr__(self, field: str) -> Value:
         return load(FIELDS[field], self._address, 4 * list(FIELDS).index(field))
@@ -69,10 +77,10 @@ class Layer:
 
     def rows(self, tensor: Value, block: Value) -> Value:
         """Where a block of activations or deltas starts."""
-        return tensor + block * self.capacity * ROW_BYTES
+        return tensor + (block * self.capacity + self.first) * ROW_BYTES
 
     def masks(self, tensor: Value, block: Value) -> Value:
-        return tensor + block * self.capacity * 8
+        return tensor + (block * self.capacity + self.first) * 8
 
     def panel(self, tensor: Value, panel: Value) -> Value:
         return self.rows(tensor, panel >> 1) + (panel & 1) * PANEL_BYTES

@@ -43,7 +43,7 @@ def wasm_files() -> Iterator[tuple[str, str | bytes]]:
         "BLOCK": layout.BLOCK,
         "PANEL": layout.PANEL,
         "FIELD": {name: index for index, name in enumerate(layout.FIELDS)},
-        "UNIT_MASK_BYTES": backward.UNIT_MASK_BYTES,
+        "SCRATCH_BYTES": backward.SCRATCH_BYTES,
         "NEGLIGIBLE": elementwise.NEGLIGIBLE,
         "RELAXED_PROBE": list(wasmtime.wat2wasm(probe.format("(local.get 0)"))),
     }

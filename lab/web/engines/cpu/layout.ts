@@ -1,5 +1,5 @@
 // Where a network's tensors lie in memory. depthlab/kernels/wasm/layout.py gives their shapes.
-import { BLOCK, FIELD, PANEL, UNIT_MASK_BYTES } from "../../generated/cpu";
+import { BLOCK, FIELD, PANEL, SCRATCH_BYTES } from "../../generated/cpu";
 import type { Layer, Network } from "../../run/network";
 
 const MAX_BYTES = 2 ** 31;
@@ -53,9 +53,7 @@ export class Layout {
       };
     });
     this.staging = this.take(4 * BLOCK * units[0].blocks * this.capacity);
-    this.scratch = Array.from({ length: threads }, () =>
-      this.take(UNIT_MASK_BYTES + 16 * BLOCK * this.capacity),
-    );
+    this.scratch = Array.from({ length: threads }, () => this.take(SCRATCH_BYTES));
     const descriptors = network.layers.map(() => this.take(4 * Object.keys(FIELD).length));
     const start = this.bytes;
     this.layers = network.layers.map((layer, index) => {

@@ -63,6 +63,7 @@ def full_cases() -> Iterator[Case]:
     for name, fields in variants.items():
         yield _case(name, merge_fields(base, fields), _pixels(21, 4), masks=3)
     yield _case("float-inputs", base, _numbers(45, 2), masks=3)
+    yield _case("dense-inputs", base | {"batch_size": 70}, _numbers(251, 3), masks=3)
     yield _case("many-classes", base, _numbers(1, 70), masks=3)
     for name in ("ntp", "ntp-lr", "mup", "mup-lr", "mfp"):
         fields = base | SCALING | {"hidden": [48, 48], "parameterization": name}

@@ -5,10 +5,12 @@ The weight gradient is never stored: it is added straight onto the momentum.
 
 from collections.abc import Iterator, Sequence
 
+from depthlab.kernels.wasm import dense
 from depthlab.kernels.wasm.forward import ZERO
 from depthlab.kernels.wasm.layout import (
     BLOCK,
     GROUP,
+    HALF_PANELS,
     PANEL_BYTES,
     PANEL_VECTORS,
     ROW_BYTES,
@@ -39,12 +41,18 @@ def backward(f: Function, descriptor: Value, block: Value, scratch: Value) -> No
     for layer, examples in Layer(descriptor).groups(f):
         units = f.let(minimum(layer.inputCount - block * BLOCK, BLOCK))
         with f.when(layer.kept):
-            _mask_by_unit(f, f.let(layer.rows(layer.inputs, block)), examples, scratch)
-            for panel in f.range(0, layer.output_panels):
-                with f.when(layer.inputDeltas):
-                    _update_tile(f, layer, block, panel, units, scratch, propagate=True)
-                with f.when(op("i32.eqz", "i32", layer.inputDeltas)):
-                    _update_tile(f, layer, block, panel, units, scratch, propagate=False)
+            is_stem = op("i32.eqz", "i32", layer.inputDeltas)
+            for dense_stem in f.either(
+                is_stem & dense.is_dense(f, layer, examples, block, const(1))
+            ):
+                if dense_stem:
+                    for panel in f.range(0, layer.output_panels):
+                        _update_dense_tile(f, layer, examples, block, panel, units)
+                    continue
+                _mask_by_unit(f, f.let(layer.rows(layer.inputs, block)), examples, scratch)
+                for panel in f.range(0, layer.output_panels):
+                    for propagate in f.either(layer.inputDeltas):
+                        _update_tile(f, layer, block, panel, units, scratch, propagate)
         with f.when(layer.inputDeltas):
             _finish_input_deltas(f, layer, examples, block, units, scratch)
 
@@ -62,15 +70,12 @@ def _update_tile(
 
     v[unit, panel] += inputs[example, unit] * d
     partial[unit, example] += W[unit, panel] . d     (only to propagate)
-
-    The first group of examples decays v, and the last one moves W.
     """
     inputs = f.let(layer.rows(layer.inputs, block))
     deltas, tile = f.let(layer.panel(layer.deltas, panel)), f.let(layer.tile(block, panel))
-    momentum = f.let(select(layer.first, const(1, "f32"), layer.momentum))
-    last = f.let(layer.examples < layer.first + (GROUP + 1))
+    momentum, last = _group_roles(f, layer)
     # To hold both W and v in registers, a row is taken in two halves.
-    parts = [PANEL_VECTORS[:4], PANEL_VECTORS[4:]] if propagate else [PANEL_VECTORS]
+    parts = HALF_PANELS if propagate else (PANEL_VECTORS,)
     partial = f.let(scratch + UNIT_MASK_BYTES)
     for unit in f.range(0, units):
         row, first_partial = f.let(tile + unit * PANEL_BYTES), f.let(partial)
@@ -90,6 +95,29 @@ def _update_tile(
                     f.store(partial, total)
                     f.set(partial, partial + VECTOR_BYTES)
             _descend(f, layer, row, offsets, velocity, last)
+
+
+def _update_dense_tile(
+    f: Function, layer: Layer, examples: Value, block: Value, panel: Value, units: Value
+) -> None:
+    """v[unit, panel] += inputs[example, unit] * deltas[example, panel], for every example."""
+    inputs = f.let(layer.rows(layer.inputs, block))
+    deltas, tile = f.let(layer.panel(layer.deltas, panel)), f.let(layer.tile(block, panel))
+    momentum, last = _group_roles(f, layer)
+    for unit in f.range(0, units, dense.ROWS):
+        rows = [f.let(tile + (unit + index) * PANEL_BYTES) for index in range(dense.ROWS)]
+        for offsets in HALF_PANELS:
+            sums = [_decayed_momentum(f, layer, row, offsets, momentum) for row in rows]
+            scalars, vectors = inputs + unit * 4, deltas + offsets[0]
+            dense.accumulate(f, sums, scalars, 4, ROW_BYTES, vectors, ROW_BYTES, examples)
+            for row, velocity in zip(rows, sums, strict=True):
+                _descend(f, layer, row, offsets, velocity, last)
+
+
+def _group_roles(f: Function, layer: Layer) -> tuple[Value, Value]:
+    """The factor for v, which only the first group decays, and whether this is the last group."""
+    momentum = f.let(select(layer.first, const(1, "f32"), layer.momentum))
+    return momentum, f.let(layer.examples < layer.first + (GROUP + 1))
 
 
 def update_biases(f: Function, descriptor: Value) -> None:

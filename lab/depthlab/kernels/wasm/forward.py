@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from depthlab.kernels.wasm import dense
 from depthlab.kernels.wasm.layout import (
     BLOCK,
+    HALF_PANELS,
     PANEL_BYTES,
     PANEL_VECTORS,
     ROW_BYTES,
@@ -82,19 +84,29 @@ def forward(f: Function, descriptor: Value, block: Value) -> None:
         end_panel = f.let(minimum(first_panel + 2, layer.output_panels))
         with f.when(layer.kept):
             for first in f.range(0, layer.input_blocks, TILES_PER_SWEEP):
-                for panel in f.range(first_panel, end_panel):
-                    _sweep(f, layer, examples, first, panel)
+                blocks = f.let(minimum(layer.input_blocks - first, TILES_PER_SWEEP))
+                for few_zeros in f.either(dense.is_dense(f, layer, examples, first, blocks)):
+                    for panel in f.range(first_panel, end_panel):
+                        _sweep(f, layer, examples, first, blocks, panel, few_zeros)
         with f.when(layer.outputMasks):
             _activate(f, layer, examples, block, f.let((end_panel - first_panel) * PANEL_BYTES))
 
 
-def _sweep(f: Function, layer: Layer, examples: Value, first_block: Value, panel: Value) -> None:
+def _sweep(
+    f: Function,
+    layer: Layer,
+    examples: Value,
+    first_block: Value,
+    blocks: Value,
+    panel: Value,
+    few_zeros: bool,
+) -> None:
     """outputs[example, panel] += inputs[example, unit] * W[unit, panel], over a few blocks."""
+    rows, parts = (dense.ROWS, HALF_PANELS) if few_zeros else (1, (PANEL_VECTORS,))
     out = f.let(layer.panel(layer.outputs, panel))
     # The first sweep starts every example from the bias.
     start = f.let(select(first_block, out, layer.biases + panel * PANEL_BYTES))
     start_step = f.let(select(first_block, const(ROW_BYTES), const(0)))
-    blocks = f.let(minimum(layer.input_blocks - first_block, TILES_PER_SWEEP))
     first_tile = f.let(layer.tile(first_block, panel))
     first_row = f.let(layer.rows(layer.inputs, first_block))
     first_mask = f.let(layer.masks(layer.inputMasks, first_block))
@@ -105,26 +117,39 @@ def _sweep(f: Function, layer: Layer, examples: Value, first_block: Value, panel
         select(panel & 1, select(more_blocks, to_next_blocks, const(0)), const(TILE_BYTES))
     )
     touched = f.let(0)
-    for example in f.range(0, examples):
-        sums = [f.let(load("v128", start, offset)) for offset in PANEL_VECTORS]
-        tile = f.let(first_tile)
-        row, mask = f.let(first_row + example * ROW_BYTES), f.let(first_mask + example * 8)
-        for _ in f.range(0, blocks):
-            early = f.let(tile + ahead + example * PANEL_BYTES)
-            f.set(touched, touched | load("i32", early) | load("i32", early, 64))
-            for unit in f.set_bits(load("i64", mask)):
-                value = f.let(vector("v128.load32_splat", row + (unit << 2)))
-                weights = f.let(tile + (unit << 7))
-                for offset, total in zip(PANEL_VECTORS, sums, strict=True):
-                    f.set(total, f.multiply_add(value, load("v128", weights, offset), total))
-            f.set(tile, tile + layer.output_panels * TILE_BYTES)
-            f.set(row, row + layer.capacity * ROW_BYTES)
-            f.set(mask, mask + layer.capacity * 8)
-        for offset, total in zip(PANEL_VECTORS, sums, strict=True):
-            f.store(out, total, offset)
-        f.set(out, out + ROW_BYTES)
-        f.set(start, start + start_step)
+    for example in f.range(0, examples, rows):
+        for part, offsets in enumerate(parts):
+            starts = [start, start + start_step][:rows]
+            sums = [[f.let(load("v128", at, offset)) for offset in offsets] for at in starts]
+            tile = f.let(first_tile)
+            row, mask = f.let(first_row + example * ROW_BYTES), f.let(first_mask + example * 8)
+            for _ in f.range(0, blocks):
+                early = f.let(tile + ahead + (example + part) * PANEL_BYTES)
+                f.set(touched, touched | load("i32", early) | load("i32", early, 64))
+                if few_zeros:
+                    weights = tile + offsets[0]
+                    dense.accumulate(f, sums, row, ROW_BYTES, 4, weights, PANEL_BYTES, BLOCK)
+                else:
+                    _accumulate_nonzero(f, sums[0], row, load("i64", mask), tile)
+                f.set(tile, tile + layer.output_panels * TILE_BYTES)
+                f.set(row, row + layer.capacity * ROW_BYTES)
+                f.set(mask, mask + layer.capacity * 8)
+            for index, totals in enumerate(sums):
+                for offset, total in zip(offsets, totals, strict=True):
+                    f.store(out, total, index * ROW_BYTES + offset)
+        f.set(out, out + rows * ROW_BYTES)
+        f.set(start, start + start_step * rows)
     f.store(const(0), touched)  # into unused memory, so that the compiler keeps those reads
+
+
+def _accumulate_nonzero(
+    f: Function, sums: Sequence[Value], row: Value, mask: Value, tile: Value
+) -> None:
+    for unit in f.set_bits(mask):
+        value = f.let(vector("v128.load32_splat", row + (unit << 2)))
+        weights = f.let(tile + (unit << 7))
+        for offset, total in zip(PANEL_VECTORS, sums, strict=True):
+            f.set(total, f.multiply_add(value, load("v128", weights, offset), total))
 
 
 def _activate(f: Function, layer: Layer, examples: Value, block: Value, row_bytes: Value) -> None:

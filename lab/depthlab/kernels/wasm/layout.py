@@ -23,6 +23,7 @@ PANEL_BYTES = 4 * PANEL
 ROW_BYTES = 4 * BLOCK
 TILE_BYTES = BLOCK * PANEL_BYTES
 PANEL_VECTORS = range(0, PANEL_BYTES, VECTOR_BYTES)
+HALF_PANELS = (PANEL_VECTORS[:4], PANEL_VECTORS[4:])
 
 # A layer's descriptor: what the engine writes to memory, and kernels take as their argument.
 FIELDS: dict[str, Type] = {
@@ -62,7 +63,7 @@ class Layer:
     def groups(self, f: Function) -> Iterator[tuple["Layer", Value]]:
         """A loop over the examples: the layer as each group sees it, and the group's size."""
         for first in f.range(0, self.examples, GROUP):
-            yield Layer(self._address, first), f.let(minimum(self.examples - first, GROUP))
+            yield type(self)(self._address, first), f.let(minimum(self.examples - first, GROUP))
 
     def __getattr__(self, field: str) -> Value:
         return load(FIELDS[field], self._address, 4 * list(FIELDS).index(field))

@@ -121,6 +121,14 @@ class Function:
         yield
         self._body.append("))")
 
+    def either(self, condition: Value) -> Iterator[bool]:
+        """Runs its body twice, to emit both arms of an if."""
+        self._body.append(f"(if {condition.text} (then")
+        yield True
+        self._body.append(") (else")
+        yield False
+        self._body.append("))")
+
     @contextlib.contextmanager
     def repeat_while(self, condition: Value) -> Iterator[None]:
         with self.when(condition):

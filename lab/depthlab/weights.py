@@ -143,10 +143,8 @@ def _checked_metadata(fields: object) -> _Metadata:
 def _check_data(spec: Spec, data: ModelData) -> None:
     if spec.architecture == "cnn" and len(data.shape) != 3:
         raise LabError("shape: a CNN needs [height, width, channels]")
-    if (scaling := data.standardization) and any(
-        len(column) != math.prod(data.shape) for column in msgspec.structs.astuple(scaling)
-    ):
-        raise LabError("standardization: needs one entry for each feature")
+    if data.standardization:
+        data.standardization.check(math.prod(data.shape))
 
 
 def _tensor(

@@ -4,6 +4,7 @@ import asyncio
 import io
 import struct
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from PIL import Image
@@ -25,9 +26,10 @@ class Imported(Dataset):
     def __init__(self, *paths, test=None, **options):
         files = [file for path in paths for file in local_files(path)]
         files += local_files(test, "test") if test else []
-        with Importer(files) as importer:
+        # In a thread, since the page's tests have Playwright's event loop running in this one.
+        with Importer(files) as importer, ThreadPoolExecutor(1) as thread:
             building = importer.build(parse_options(options), Host(decode_images))
-            self.files, self.preview = asyncio.run(building)
+            self.files, self.preview = thread.submit(asyncio.run, building).result()
         super().__init__(self.files.__getitem__)
 
     def pool(self, name):

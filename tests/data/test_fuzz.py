@@ -1,6 +1,7 @@
 """Damaged input gives a LabError or the right answer, never another exception."""
 
 import contextlib
+import gzip
 import hashlib
 import io
 import json
@@ -12,10 +13,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from data.samples import HEADER, Imported, csv_text, idx_bytes, random_images, table_rows, write
+from data.samples import (
+    HEADER,
+    Imported,
+    csv_text,
+    idx_bytes,
+    image_bytes,
+    random_images,
+    table_rows,
+    write,
+)
 from depthlab.data.dataset import Dataset, open_dataset
 from depthlab.data.idx import DTYPES, parse_idx
 from depthlab.data.manifest import MANIFEST_NAME, POOLS, fit_spec, parse_manifest
+from depthlab.data.own.bridge import check_dataset_file
 from depthlab.data.shards import unpack_shard
 from depthlab.data.writer import dataset_files, pool_of, zip_files
 from depthlab.errors import LabError
@@ -111,6 +122,13 @@ def test_a_damaged_dataset_file(folder, content):
         assert dataset.examples("test", 12).hash() == POOL.hash()
 
 
+@quick
+@given(damaged(zip_files(FILES)))
+def test_a_damaged_dataset_file_dropped_on_the_page(content):
+    with contextlib.suppress(LabError):
+        assert check_dataset_file("d.dlab", content).files == FILES
+
+
 def imports_or_is_refused(*paths):
     with contextlib.suppress(LabError):
         assert np.isfinite(Imported(*paths).everything.features).all()
@@ -125,6 +143,19 @@ def imports_or_is_refused(*paths):
 )
 def test_a_damaged_table(folder, content):
     imports_or_is_refused(write(folder / "t.csv", content))
+
+
+@quick
+@given(content=damaged(gzip.compress(idx_bytes(random_images(12, 2, 2)), mtime=0)))
+def test_damaged_idx_under_gzip(folder, content):
+    labels = write(folder / "labels-idx1-ubyte", idx_bytes(np.arange(12, dtype=np.uint8) % 2))
+    imports_or_is_refused(write(folder / "images-idx3-ubyte.gz", content), labels)
+
+
+@settings(quick, max_examples=60)
+@given(content=damaged(zip_files({f"{n % 2}/{n}.png": image_bytes([[n]]) for n in range(8)})))
+def test_a_damaged_zip_of_images(folder, content):
+    imports_or_is_refused(write(folder / "images.zip", content))
 
 
 @quick

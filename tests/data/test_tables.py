@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -54,6 +55,12 @@ AS_SAVED = {
     "inch marks": csv_text([["note", *HEADER], *([f'{i}" pot', *r] for i, r in enumerate(ROWS))]),
     "joined files": csv_text([HEADER, *ROWS[:20], HEADER, *ROWS[20:]]),
     "decomposed accents": CLEAN.replace("é", "e\u0301", 5),
+    "trailing minus": re.sub(r"-(\d\.\d)", r"\1-", CLEAN),
+    "full-width digits": CLEAN.replace("907", "\uff19\uff10\uff17"),
+    "Markdown fence": f"```csv\n{CLEAN}```\n",
+    "units": csv_text([HEADER, ["cm", "[cm]", "-", ""], *ROWS]),
+    "totals": CLEAN + "Total,3.1,66390,\n",
+    "totals under the labels": CLEAN + ",,,\nSum:,3.1,66390,60\n",
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -81,6 +88,15 @@ def test_a_clean_table(load):
 def test_a_table_as_people_save_it_gives_the_same_dataset(load, form):
     clean, saved = load(CLEAN), load(AS_SAVED[form])
     assert (saved.manifest.pools, saved.manifest.classes) == (clean.manifest.pools, KINDS)
+
+
+def test_units_and_totals_are_named_and_never_take_an_example(load):
+    assert "units or totals: row 2, 63" in load(AS_SAVED["units"] + "Total,1,2,\n").notes
+    first = csv_text([row[-1:] + row[:-1] for row in TABLE])
+    assert load(first.replace("pine", "total")).labels[-1] == "total"
+    with pytest.raises(ChoiceError, match="row 2, column 'length': the value is missing"):
+        load(csv_text([HEADER, ["", "", "", "oak"], *ROWS]))
+    assert parse_number("10²", ".") is None
 
 
 def test_both_parsers_agree_across_blocks(load, monkeypatch):

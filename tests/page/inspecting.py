@@ -44,7 +44,9 @@ def tiles(panel):
 
 
 def matrix(panel):
-    cells = [int(text) for text in panel.locator(".inspect-matrix button").all_text_contents()]
+    cells = [
+        int(t.replace(",", "")) for t in panel.locator(".inspect-matrix button").all_text_contents()
+    ]
     return np.reshape(cells, (round(len(cells) ** 0.5), -1))
 
 

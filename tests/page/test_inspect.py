@@ -80,7 +80,9 @@ def test_it_is_fetched_only_when_opened(visitor, panel):
 def test_every_view_shows_the_record(visitor, panel, endpoint):
     inspect(visitor, DROPPED, endpoint.title())
     runs = (visitor.dropped, visitor.baseline)
-    expect(panel.get_by_label("Beside", exact=True).locator("option:checked")).to_have_text(BASELINE)
+    expect(panel.get_by_label("Beside", exact=True).locator("option:checked")).to_have_text(
+        BASELINE
+    )
     counts = [confusion(LABELS, predictions(run, endpoint), 10) for run in runs]
     assert (matrix(panel) == counts[0]).all()
     right = np.transpose([each.diagonal() / 50 for each in counts])
@@ -88,7 +90,7 @@ def test_every_view_shows_the_record(visitor, panel, endpoint):
     panel.get_by_role("radio", name="Example 8:").check()
     outputs = np.transpose([run["probabilities"][endpoint][7] for run in runs])
     assert percentages(panel.locator(".inspect-detail table")) == pytest.approx(outputs, abs=6e-4)
-    assert (pixels(panel.locator(".inspect-tiles canvas").nth(7)).T == TEST.features[7]).all()
+    assert (TEST.features[7] == pixels(panel.locator(".inspect-tiles canvas").nth(7)).T).all()
 
 
 def test_filters(visitor, panel):
@@ -169,7 +171,11 @@ def centre_of_mass(image):
 def test_a_drawing_is_scaled_and_centred_as_mnist_is(visitor, panel):
     mnist_centres = np.array([centre_of_mass(image[..., 0]) for image in IMAGES])
     assert np.abs(mnist_centres - 14).max() <= 0.51
-    content, pad, mouse = model_file(visitor, "ONNX"), visitor.field("Drawing pad"), visitor.page.mouse
+    content, pad, mouse = (
+        model_file(visitor, "ONNX"),
+        visitor.field("Drawing pad"),
+        visitor.page.mouse,
+    )
 
     def reading():
         expect(panel.locator(".inspect-seen")).to_contain_text("says")

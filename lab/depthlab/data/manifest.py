@@ -47,6 +47,10 @@ class Standardization(Struct):
     mean: list[float]
     scale: list[float]
 
+    def check(self, inputs: int) -> None:
+        if not len(self.columns) == len(self.mean) == len(self.scale) == inputs:
+            raise LabError("standardization: needs one entry for each feature")
+
 
 class Manifest(Struct, kw_only=True):
     format: int
@@ -80,6 +84,8 @@ def parse_manifest(text: bytes) -> Manifest:
         raise LabError(f"this release reads dataset format 1, not {manifest.format}")
     if manifest.inputs > MAX_FEATURES:
         raise LabError(f"{manifest.inputs:,} features are more than the limit of {MAX_FEATURES:,}")
+    if manifest.standardization:
+        manifest.standardization.check(manifest.inputs)
     for name in POOLS:
         pool = manifest.pool(name)
         if sum(shard.count for shard in pool.shards) != pool.size:

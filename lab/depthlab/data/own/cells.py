@@ -2,12 +2,15 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 
 MISSING = {"", "?", "-", "—", ".", "na", "n/a", "nan", "null", "#n/a"}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-DRESS = str.maketrans({"−": "-", **dict.fromkeys("$€£¥")})
+# Not all of NFKC, which would read 10² as 102.
+FULL_WIDTH = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
+DRESS = FULL_WIDTH | str.maketrans({"−": "-", **dict.fromkeys("$€£¥")})
 VOTING_CELLS = 100_000
 GROUPING = " \u00a0\u202f\u2009'’"
 
@@ -34,6 +37,8 @@ def parse_number(cell: str, mark: str) -> float | None:
     text = cell.translate(DRESS).strip().lstrip("'")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = f"-{text[1:-1]}"
+    elif text.endswith("-"):  # and a mainframe's
+        text = f"-{text[:-1]}"
     if not (match := PATTERNS[mark].fullmatch(text)):
         return TRUTH.get(text.lower())
     sign, whole, decimals, exponent, percent = match.groups("")

@@ -19,6 +19,7 @@ from depthlab.errors import LabError
 DELIMITERS = "\t;,|"  # the first wins a tie, so that 1,5;2 has a decimal comma
 BLANK = ' \n"\x1a\u00a0' + DELIMITERS
 HEAD_ROWS = 30
+TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 SAMPLE_CHARACTERS = 200_000
 
 Row = tuple[int, str]  # its number from 1, as a spreadsheet shows it, and its text
@@ -30,9 +31,10 @@ class Layout:
     header: list[str] | None
     width: int
     first_row: int
+    last_row: int
     rows: int
     sample: list[list[str]]  # rows of data from all over the file
-    titles: int  # lines above the table
+    passed_over: list[int]  # titles, a row of units, a row of totals
 
     def cells(self, text: str) -> list[str]:
         return split_cells(text, self.delimiter)
@@ -53,7 +55,7 @@ def read_rows(file: File, encoding: str | None) -> Iterator[Row]:
                     check_limit(str(file), number, "lines")
                     check_limit(f"{file}, row {number}", len(text), "characters in one row")
                     check_limit(str(file), total, "unpacked bytes")
-                if text.lstrip(BLANK):
+                if text.lstrip(BLANK) and not text.startswith("```"):  # or a Markdown fence
                     yield number, text
     except UnicodeError:
         advice = "Save it as CSV UTF-8, or name its encoding (Excel on Windows often uses cp1252)"
@@ -74,7 +76,7 @@ def split_cells(text: str, delimiter: str | None) -> list[str]:
 
 
 def find_layout(file: File, options: Options) -> Layout:
-    head, spread, count = _survey(file, options)
+    head, spread, last, count = _survey(file, options)
     texts = [text for _, text in head + spread]
     if any("\0" in text for text in texts):
         raise LabError(f"{file} is not a table of text")
@@ -93,13 +95,20 @@ def find_layout(file: File, options: Options) -> Layout:
     if header and (len(header) < width or any(header[width:])):
         where = f"{file}, row {head[start - 1][0]}"
         raise LabError(f"{where}: the header has {len(header)} columns, but rows have {width}")
-    sample = [row for row in rows[start:] if len(row) == width]
+    passed_over = [number for number, _ in head[: start - bool(header)]]
+    if header and start < len(head) and _is_units(rows[start], numeric):
+        passed_over.append(head[start][0])
+        start += 1
+    data = rows[start : len(rows) - ((head + spread)[-1] == last)]  # without the last row
+    if totals := _is_totals(final := split_cells(last[1], delimiter), data):
+        passed_over.append(last[0])
+    elif start < count:
+        data.append(final)
+    sample = [row for row in data if len(row) == width]
     if start == len(head) or not sample:
         raise LabError(f"{file} has no rows of data")
-    titles = start - bool(header)
-    return Layout(
-        delimiter, header and header[:width], width, head[start][0], count - start, sample, titles
-    )
+    span = head[start][0], last[0] - totals, count - start - totals
+    return Layout(delimiter, header and header[:width], width, *span, sample, passed_over)
 
 
 def columns_of(rows: Sequence[list[str]], width: int) -> list[list[str]]:
@@ -125,11 +134,11 @@ def _whole_row(first: str, lines: Iterator[str], where: str) -> str:
     return "".join(parts)
 
 
-def _survey(file: File, options: Options) -> tuple[list[Row], list[Row], int]:
-    """The first rows, others spread evenly over the file (which may be sorted), and the count."""
+def _survey(file: File, options: Options) -> tuple[list[Row], list[Row], Row, int]:
+    """The first rows, others from all over the file (it may be sorted), the last, and the count."""
     head: list[Row] = []
     spread: list[Row] = []
-    count, stride, characters = 0, 1, 0
+    count, stride, characters, row = 0, 1, 0, (0, "")
     for count, row in enumerate(read_rows(file, options.encoding), 1):
         if count <= HEAD_ROWS:
             head.append(row)
@@ -140,7 +149,7 @@ def _survey(file: File, options: Options) -> tuple[list[Row], list[Row], int]:
             if characters > SAMPLE_CHARACTERS and len(spread) > HEAD_ROWS:
                 spread, stride = spread[::3], stride * 3
                 characters = sum(len(text) for _, text in spread)
-    return head, spread, count
+    return head, spread, row, count
 
 
 def _usual_width(rows: Sequence[list[str]]) -> int:
@@ -184,6 +193,20 @@ def _is_worded(row: Sequence[str], numeric: Sequence[bool]) -> bool:
 
 def _is_data(row: Sequence[str], numeric: Sequence[bool]) -> bool:
     return 2 * sum(map(is_number, compress(row, numeric))) > sum(numeric)
+
+
+def _is_units(row: Sequence[str], numeric: Sequence[bool]) -> bool:
+    """Whether it holds neither a number nor what could be a label."""
+    return not any(
+        is_number(cell) if number else not is_missing(cell) and cell[0] not in "(["
+        for cell, number in zip(row, numeric, strict=False)
+    )
+
+
+def _is_totals(row: Sequence[str], above: Sequence[list[str]]) -> bool:
+    """A class of that name would come again."""
+    name = next(filter(None, row), "")
+    return name.lower().rstrip(":") in TOTALS and not any(name in other for other in above)
 
 
 def _is_numbered_header(row: Sequence[str], below: Sequence[list[str]]) -> bool:

@@ -51,7 +51,7 @@ class RowReader:
 
     def blocks(self) -> Iterator[NDArray[Any]]:
         rows = read_rows(self.file, self.options.encoding)
-        data = (row for row in rows if row[0] >= self.layout.first_row)
+        data = (row for row in rows if self.layout.first_row <= row[0] <= self.layout.last_row)
         while block := list(islice(data, max(1, BLOCK_CELLS // self.layout.width))):
             yield self._parse(block)
 

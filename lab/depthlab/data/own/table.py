@@ -53,8 +53,9 @@ def read_tables(
         if reader.skipped:
             rows = listed(map(str, reader.skipped))
             notes.append(f"Left out of {file} for missing or unreadable values: row {rows}.")
-        if layout.titles:
-            notes.append(f"Passed over {layout.titles} title lines of {file}.")
+        if layout.passed_over:
+            rows = listed(map(str, layout.passed_over))
+            notes.append(f"Passed over in {file} as titles, units or totals: row {rows}.")
     numbered, classes = number_classes(list(codes), np.concatenate(labels))
     return Source(np.concatenate(values), numbered, classes, np.concatenate(pools), names, notes)
 

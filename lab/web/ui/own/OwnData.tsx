@@ -41,6 +41,7 @@ export function OwnData() {
     const [datasets, models] = [ending(".dlab"), ending(".safetensors")];
     if (!files.length) throw new Error("there are no files in it");
     if (datasets.length + models.length < files.length) return session.open(files);
+    if (session.files.value.length) session.close();
     for (const file of datasets) await addDatasetFile(file);
     for (const file of models) {
       const { spec, weights, checkpoint } = await session.during(

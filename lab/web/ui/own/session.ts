@@ -14,6 +14,8 @@ import { decodeImages } from "./decode";
 import { pathOf } from "./dropped";
 
 const BRIDGE = "depthlab.data.own.bridge";
+/** After a smaller import there is little memory to give back, and the next one starts at once. */
+const SMALL_BYTES = 1_000_000;
 
 export interface DatasetFiles {
   name: string;
@@ -77,8 +79,10 @@ export class ImportSession {
 
   close(): void {
     this.latest++;
-    this.python.terminate();
-    [this.files.value, this.report.value, this.work.value] = [[], null, null];
+    const bytes = [...this.files.value, ...this.testFiles.value].reduce((n, f) => n + f.size, 0);
+    if (this.work.value || bytes > SMALL_BYTES) this.python.terminate();
+    [this.files.value, this.testFiles.value] = [[], []];
+    [this.report.value, this.work.value] = [null, null];
   }
 
   /** Requests run one by one, and one that a later request has overtaken is dropped. */

@@ -1,11 +1,13 @@
 """The Python API, the same in a script and in the page. See docs/python-api.md."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from depthlab.data.manifest import Manifest
+from depthlab.errors import LabError
 from depthlab.executor import Executor, Job
 from depthlab.record import Record
 from depthlab.spec import Spec, merge_fields, parse_spec
@@ -69,6 +71,8 @@ async def run_study(
     from depthlab.studies.driver import drive
     from depthlab.studies.plan import plan_study
 
+    if out is not None and sys.platform == "emscripten":
+        raise LabError("out: the page keeps its runs itself, so leave this out")
     if isinstance(study, str) and "\n" in study:
         study = parse_study(study)
     study, folder = (study, Path.cwd()) if isinstance(study, Study) else locate_study(study)

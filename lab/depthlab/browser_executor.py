@@ -51,11 +51,32 @@ class BrowserExecutor:
 @contextlib.asynccontextmanager
 async def browser_executor(backend: str, specs: Sequence[Spec]) -> AsyncIterator[BrowserExecutor]:
     """One engine, chosen once, for all of a study's `specs`."""
-    with tempfile.TemporaryDirectory() as temporary:
-        async with headless_lab() as page:
-            for name in {spec.dataset for spec in specs} - set(builtin_datasets()):
-                await _add_dataset(page, name, Path(tempfile.mkdtemp(dir=temporary)))
-            yield BrowserExecutor(page, await call(page, OPEN_PLAN, [_json(specs), backend]))
+    async with SharedBrowser(backend) as browser, browser.executor(specs) as executor:
+        yield executor
+
+
+class SharedBrowser(contextlib.AsyncExitStack):
+    """One Chromium, started when first needed, for plans that take turns."""
+
+    def __init__(self, backend: str) -> None:
+        super().__init__()
+        self._backend = backend
+        self._page: Page | None = None
+        self._datasets = set(builtin_datasets())
+        self._folder = self.enter_context(tempfile.TemporaryDirectory())
+        self._turn = asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def executor(self, specs: Sequence[Spec]) -> AsyncIterator[BrowserExecutor]:
+        async with self._turn:
+            page = self._page = self._page or await self.enter_async_context(headless_lab())
+            for name in {spec.dataset for spec in specs} - self._datasets:
+                await _add_dataset(page, name, Path(tempfile.mkdtemp(dir=self._folder)))
+                self._datasets.add(name)
+            slots = await call(page, OPEN_PLAN, [_json(specs), self._backend])
+            # Runs pair only on one engine, and `auto` might choose another next time.
+            self._backend = await call(page, "() => plan.choice.backend")
+            yield BrowserExecutor(page, slots)
 
 
 async def _add_dataset(page: Page, name: str, folder: Path) -> None:

@@ -100,6 +100,7 @@ def test_a_traceback_holds_only_the_scripts_lines_and_leads_to_them(panel):
         ("def f():\n    f()\nf()", "RecursionError"),
         ("import depthlab\nawait depthlab.run(dataset='x')", "not one of this page's datasets"),
         ("import depthlab\nawait depthlab.run_study('lazy-rich-cifar10')", "depthlab-train"),
+        ("import depthlab\nawait depthlab.run_study('samplers', 'x')", "keeps its runs itself"),
         ("raise ValueError('<img src=x>')", "ValueError: <img src=x>"),
     ],
 )

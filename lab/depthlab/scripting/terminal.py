@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -11,13 +11,11 @@ from msgspec.structs import replace
 
 from depthlab.analysis.model import Analysis
 from depthlab.api import set_executor
-from depthlab.browser_executor import browser_executor
+from depthlab.browser_executor import SharedBrowser
 from depthlab.errors import LabError
-from depthlab.executor import Executor, Job
 from depthlab.scripting.batches import Batches
 from depthlab.scripting.failure import describe_failure
 from depthlab.scripting.script import Namespace, Script
-from depthlab.studies.plan import PlannedRun
 
 
 def run_file(path: Path) -> None:
@@ -39,16 +37,14 @@ def run_file(path: Path) -> None:
 
 
 async def _run_in_loop(script: Script, namespace: Namespace) -> None:
-    batches = Batches(_chromium)
-    set_executor(batches, for_study=lambda plan: _chromium(plan.runs))
-    try:
-        await script.run(namespace, _show)
-    finally:
-        await batches.close()
-
-
-def _chromium(jobs: Sequence[Job | PlannedRun]) -> contextlib.AbstractAsyncContextManager[Executor]:
-    return browser_executor("auto", [job.spec for job in jobs])
+    async with SharedBrowser("auto") as browser:
+        batches = Batches(lambda jobs: browser.executor([job.spec for job in jobs]))
+        set_executor(batches, for_study=lambda plan: browser.executor([r.spec for r in plan.runs]))
+        browser.callback(set_executor, None)
+        try:
+            await script.run(namespace, _show)
+        finally:
+            await batches.close()
 
 
 def _is_beside(path: Path) -> Callable[[str], bool]:

@@ -248,3 +248,16 @@ def test_a_sweep_marks_the_best_rate_and_the_diverged_runs():
     assert chart.series[1].y[1] is None
     assert "0.1 at hidden=16,16 (an end of the range tried)" in analysis.findings[0].text
     assert analysis.complete
+
+
+def test_a_cohort_at_another_rate_is_drawn_with_the_main_arms():
+    same_rate = STUDY.replace("arms.dense = {}", "arms.dense.lr = 0.03")
+    chart, *others = analyze(run_plan(same_rate + "cohorts.fast.base.lr = 1")).charts
+    assert [(series.name, series.line) for series in chart.series] == [
+        ("dense, lr 0.03", "solid"),
+        ("dropped, lr 0.03", "solid"),
+        ("dropped, lr 1", "dashed"),
+    ]
+    assert "curve-loss" not in [each.id for each in others]
+    longer = analyze(run_plan(STUDY + "cohorts.long.base.epochs = 4"))
+    assert "rates-loss" not in [each.id for each in longer.charts]

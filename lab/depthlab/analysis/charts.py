@@ -1,7 +1,10 @@
 """The interval plots and the learning curves."""
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from depthlab.analysis.arms import ENDPOINTS, Arm
 from depthlab.analysis.compare import differences
@@ -78,6 +81,29 @@ def curve_charts(arms: Sequence[Arm]) -> Iterator[Chart]:
     if 0 < len(trained) <= MAX_CURVES and any(len(a.completed[0].history) > 1 for a in trained):
         yield _curve_chart(trained, "accuracy", Axis(label="Validation accuracy, %"), 100)
         yield _curve_chart(trained, "loss", Axis(label="Validation loss", log=True), 1)
+
+
+def rate_charts(main: Sequence[Arm], cohorts: Iterable[Sequence[Arm]]) -> Iterator[Chart]:
+    """The main arms' curves, with those of the first cohort that repeats them at other rates."""
+    specs = {arm.name: replace(arm.spec, lr=1.0, seed=0) for arm in main if arm.spec}
+
+    def is_repeat(arm: Arm) -> bool:
+        return bool(arm.spec and replace(arm.spec, lr=1.0, seed=0) == specs.get(arm.name))
+
+    repeats = next((arms for arms in cohorts if all(map(is_repeat, arms))), None)
+    if not repeats:
+        return
+    labelled: dict[str, Arm] = {}
+    for arm in (*main, *repeats):
+        if arm.spec and arm.completed:
+            name = f"{arm.name}, lr {number(arm.spec.lr)}"
+            labelled.setdefault(name, arm)
+    for chart in curve_charts([dataclasses.replace(a, name=name) for name, a in labelled.items()]):
+        for series, arm in zip(chart.series, labelled.values(), strict=True):
+            series.line = "dashed" if arm in repeats else "solid"
+        chart.caption += " Dashed lines repeat the arms at another rate."
+        chart.id = chart.table.id = chart.id.replace("curve-", "rates-")
+        yield chart
 
 
 def _curve_chart(arms: Sequence[Arm], measure: str, axis: Axis, scale: float) -> Chart:

@@ -39,10 +39,13 @@ def _other_settings(arm: Arm) -> object:
 
 def _nested(family: dict[Mask, Arm]) -> Iterator[tuple[Arm, Arm]]:
     """Pairs of which the second adds branches to the first, with no other arm between them."""
-    largest_first = sorted(family, key=len, reverse=True)
+    by_first: dict[object, list[Mask]] = defaultdict(list)  # so that a mask need not try them all
+    for mask in family:
+        by_first[min(mask, default=None)].append(mask)
     for mask in family:
         nearest: list[Mask] = []
-        for inner in largest_first:
+        candidates = [inner for first in (*sorted(mask), None) for inner in by_first[first]]
+        for inner in sorted(candidates, key=len, reverse=True):
             if inner < mask and not any(inner < between for between in nearest):
                 nearest.append(inner)
                 yield family[inner], family[mask]

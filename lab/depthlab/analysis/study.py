@@ -1,13 +1,15 @@
 """Analysing a study: the runs that its plan names, cohort by cohort."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from depthlab.analysis.arms import Arm
+from depthlab.analysis.charts import rate_charts
 from depthlab.analysis.cohort import analyze_cohort, assemble
 from depthlab.analysis.model import Analysis, CohortAnalysis, Problem
 from depthlab.errors import LabError
 from depthlab.record import Record
-from depthlab.studies.plan import MAIN, Plan, PlannedRun, setting_text
+from depthlab.studies.plan import MAIN, Plan, PlannedRun, setting_text, value_text
 from depthlab.studies.results import SELECTION, Results
 from depthlab.studies.selection import at_selected_rate, select_rates
 from depthlab.studies.store import MemoryStore
@@ -17,20 +19,27 @@ def analyze_study(results: Results, control: str | None = None) -> Analysis:
     """`control` replaces the study's own, in each cohort that has such an arm."""
     plan = results.plan
     confirmation = plan.stage("confirmation")
-    families = list(dict.fromkeys(run.family for run in [*confirmation, *plan.runs]))
-    if control is not None and control not in (main := _families(confirmation, MAIN)):
+    families = _families([*confirmation, *plan.runs])
+    by_cohort: dict[str, list[PlannedRun]] = defaultdict(list)
+    for run in confirmation:
+        by_cohort[run.cohort].append(run)
+    if control is not None and control not in (main := _families(by_cohort[MAIN])):
         raise LabError(f"control: {control} is not among the arms: {', '.join(main)}")
     colors = {family: index for index, family in enumerate(families)}
     cohorts: dict[str, CohortAnalysis] = {}
     problems: list[Problem] = []
+    members: dict[str, list[Arm]] = {}
     for name, planned in plan.cohorts.items():
-        runs = [run for run in confirmation if run.cohort == name]
-        arms = _gather(runs, results, colors, problems, may_diverge=planned.per_seed)
-        chosen = control if control in _families(runs, name) else planned.control
+        runs = by_cohort[name]
+        arms = members[name] = _gather(runs, results, colors, problems, planned.per_seed)
+        chosen = control if control in _families(runs) else planned.control
         _assign_controls(arms, chosen, problems)
         cohorts[name], unpaired = analyze_cohort(arms, chosen, plan.threshold, planned.per_seed)
         cohorts[name].description = planned.description
         problems += unpaired
+    if together := list(rate_charts(members.pop(MAIN), members.values())):
+        rest = [chart for chart in cohorts[MAIN].charts if not chart.id.startswith("curve-")]
+        cohorts[MAIN].charts = together + rest
     for stage, description in (
         ("tuning", "Each arm's learning rate is chosen on validation loss, and then frozen."),
         ("pilot", "Short trials, which read no test data."),
@@ -54,22 +63,23 @@ def analyze_study(results: Results, control: str | None = None) -> Analysis:
 def results_from(plan: Plan, records: Iterable[Record]) -> Results:
     """Tie records that are in no folder to a plan's runs, by arm and spec. Trains nothing."""
     store, results = MemoryStore(records), Results(plan=plan)
+
+    def recall(runs: Iterable[PlannedRun]) -> None:
+        for planned in runs:
+            run = at_selected_rate(planned, results.selection)
+            if run and (recalled := store.recall(run)):
+                results.records[run.name], results.digests[run.name] = recalled
+
     tuning = plan.stage("tuning")
-    for planned in plan.runs:
-        if (
-            planned.tuned
-            and not results.selection
-            and all(r.name in results.records for r in tuning)
-        ):
-            results.selection = select_rates(plan, results.records, results.digests)
-        run = at_selected_rate(planned, results.selection)
-        if run and (recalled := store.recall(run)):
-            results.records[run.name], results.digests[run.name] = recalled
+    recall(plan.stage("pilot") + tuning)
+    if tuning and all(run.name in results.records for run in tuning):
+        results.selection = select_rates(plan, results.records, results.digests)
+    recall(plan.stage("confirmation"))
     return results
 
 
-def _families(runs: Sequence[PlannedRun], cohort: str) -> list[str]:
-    return list(dict.fromkeys(run.family for run in runs if run.cohort == cohort))
+def _families(runs: Sequence[PlannedRun]) -> list[str]:
+    return list(dict.fromkeys(run.family for run in runs))
 
 
 def _gather(
@@ -101,14 +111,19 @@ def _gather(
     return list(arms.values())
 
 
+def _place(arm: Arm, axes: Sequence[str]) -> tuple[str, ...]:
+    return tuple(value_text(arm.point.get(axis)) for axis in axes)
+
+
 def _assign_controls(arms: Sequence[Arm], control: str | None, problems: list[Problem]) -> None:
     """On a grid, an arm's control is the control at the same point."""
     controls = [arm for arm in arms if arm.family == control]
+    axes = list(controls[0].point) if controls else []
+    at_point = {_place(arm, axes): arm for arm in controls}
     for arm in arms:
         if control is None or arm.family == control:
             continue
-        at_point = (c for c in controls if all(arm.point.get(k) == v for k, v in c.point.items()))
-        arm.control = next(at_point, None)
+        arm.control = at_point.get(_place(arm, axes))
         if arm.control is None:
             reason = f"{control} has no runs at this point of the grid"
             problems += [arm.problem(r.summary.id, "not-compared", reason, False) for r in arm.runs]

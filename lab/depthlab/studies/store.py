@@ -7,8 +7,9 @@ from typing import Protocol
 import msgspec
 
 from depthlab.record import Record
+from depthlab.spec import Spec
 from depthlab.studies.budget import Entry
-from depthlab.studies.plan import Plan, PlannedRun, is_run_of
+from depthlab.studies.plan import SIZES, Plan, PlannedRun, is_run_of
 from depthlab.studies.results import Results, sha256
 from depthlab.studies.selection import Selection
 
@@ -32,16 +33,16 @@ class MemoryStore:
     """Keeps nothing itself. A run is not trained if a record of its arm and spec is handed in."""
 
     def __init__(self, finished: Iterable[Record] = ()) -> None:
-        self._finished: dict[tuple[str, int, float], list[Record]] = defaultdict(list)
+        self._finished: dict[tuple[str, Spec], list[Record]] = defaultdict(list)
         for record in finished:
             if record.status in ("completed", "diverged"):
-                self._finished[record.arm, record.spec.seed, record.spec.lr].append(record)
+                self._finished[record.arm, _unsized(record.spec)].append(record)
 
     def begin(self, plan: Plan) -> Results:
         return Results(plan=plan)
 
     def recall(self, run: PlannedRun) -> tuple[Record, str] | None:
-        for record in self._finished.get((run.arm, run.spec.seed, run.spec.lr), []):
+        for record in self._finished.get((run.arm, _unsized(run.spec)), []):
             if is_run_of(run.spec, record.spec):
                 return record, self.save(run, record)
         return None
@@ -54,3 +55,8 @@ class MemoryStore:
 
     def log(self, entry: Entry) -> None:
         pass
+
+
+def _unsized(spec: Spec) -> Spec:
+    """A record's sizes may have shrunk to fit its dataset."""
+    return msgspec.structs.replace(spec, **dict.fromkeys(SIZES, 0))

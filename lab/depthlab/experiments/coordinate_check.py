@@ -186,7 +186,7 @@ def _chart(layer: int, settings: CheckSettings, fits: list[Fit]) -> Chart:
         title=title,
         caption=f"Means over {settings.seeds} seeds on one fixed batch, with least-squares lines.",
         x=Axis(label="Width", log=True),
-        y=Axis(label="RMS change of the activations", log=True),
+        y=Axis(label="RMS change", log=True),
         series=series,
         table=series_table(id, title, "Width", series),
     )

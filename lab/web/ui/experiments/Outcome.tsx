@@ -24,7 +24,14 @@ export function Outcome({ analysis, command }: { analysis: Analysis; command: st
         <DataTable key={table.id} table={table} />
       ))}
       <p class="muted small">
-        The same from the command line: <code>{command}</code>
+        The same from the command line:{" "}
+        <code class="command">
+          {command.split(/ (?=--)/).map((part) => (
+            <>
+              <span>{part}</span>{" "}
+            </>
+          ))}
+        </code>
       </p>
     </div>
   );

@@ -11,6 +11,15 @@ export interface Lesson {
   formulas: Array<[formula: string, meaning: string]>;
 }
 
+const REGIMES: Lesson["formulas"] = [
+  [
+    "W ∼ N(0, q / a²),  rate = lr · q",
+    "Each layer, with q = a² / fan-in; for the readout, q = 1 / fan-in.",
+  ],
+  ["a = 1", "Lazy: NTP and NTP-LR, whose curves coincide."],
+  ["a = √width", "Rich: μP, μP-LR and mean-field, whose curves coincide."],
+];
+
 export const LESSONS: Lesson[] = [
   {
     id: "dropping",
@@ -74,17 +83,34 @@ export const LESSONS: Lesson[] = [
     link: "plan=study&study=lazy-rich&hide=tools",
     steps: [
       "Press Run. Each regime first tunes its learning rate on validation data, and then trains on fresh seeds at that rate.",
-      "Read the findings on test loss. Then open “rate-1”, where both train at a rate of 1, as published. How much of that gap was the lazy network's poor rate?",
-      "Choose the Fashion-MNIST study and run it too. The CIFAR-10 one trains a CNN, so the page gives you its command for the PyTorch trainer.",
+      "In the findings' first charts, dashed lines are at a rate of 1, as published, and solid ones at the best rates. How much of the dashed gap was the lazy network's poor rate?",
+      "Read the findings on test loss, and those under “rate-1”. Does the rich network still lead when both are tuned?",
     ],
-    formulas: [
-      [
-        "W ∼ N(0, q / a²),  rate = lr · q",
-        "Each layer, with q = a² / fan-in; for the readout, q = 1 / fan-in.",
-      ],
-      ["a = 1", "Lazy: NTP and NTP-LR, whose curves coincide."],
-      ["a = √width", "Rich: μP, μP-LR and mean-field, whose curves coincide."],
+    formulas: REGIMES,
+  },
+  {
+    id: "lazy-rich-fashion-mnist",
+    title: "Lazy against rich, on clothes",
+    summary: "Does the rich network's lead survive a fair choice of rates on other data?",
+    link: "plan=study&study=lazy-rich-fashion-mnist&hide=tools",
+    steps: [
+      "Press Run. It is the last lesson's study, on Fashion-MNIST.",
+      "Compare the two regimes at a rate of 1, and then at their best rates. How much of the gap is left, in loss and in accuracy?",
+      "Open “tuning”. How far is the lazy network's best rate from one that diverges?",
     ],
+    formulas: REGIMES,
+  },
+  {
+    id: "lazy-rich-cifar10",
+    title: "Lazy against rich, with a CNN",
+    summary: "The same question on CIFAR-10, for the PyTorch trainer and a GPU.",
+    link: "plan=study&study=lazy-rich-cifar10&hide=tools",
+    steps: [
+      "In a terminal, make the dataset: depthlab data cifar10 --out cifar10.dlab",
+      "Press “Run on a GPU…”, and give its command in the same folder.",
+      "Under Runs, import the results folder. Its charts and findings appear here.",
+    ],
+    formulas: REGIMES,
   },
   {
     id: "rate-transfer",

@@ -14,7 +14,7 @@ function Display({ analysis }: { analysis: Analysis }) {
   return (
     <div class="stack">
       <Contained>
-        {!isBare && <h3>{title}</h3>}
+        {!isBare && title && <h3>{title}</h3>}
         {!isBare && <Report analysis={analysis} />}
         {isBare && (charts.length ? <Chart chart={charts[0]} /> : <DataTable table={tables[0]} />)}
       </Contained>

@@ -39,8 +39,8 @@ export function PythonPanel() {
   return (
     <div class="stack python">
       <p class="muted">
-        Script the lab with the same <code>depthlab</code> API as on the command line, and NumPy.
-        Python runs on this device, and trains on the page's engines.
+        The same <code>depthlab</code> API as on the command line, with NumPy. It runs on this
+        device, and trains on the page's engines.
       </p>
       <ScriptBar />
       {script.unread && (

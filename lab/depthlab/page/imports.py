@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from depthlab.analysis.arms import Arm
 from depthlab.errors import LabError
 from depthlab.record import Record, parse_record
 from depthlab.studies.plan import Plan
@@ -120,12 +121,15 @@ def _read_folder(folder: str, files: dict[str, bytes]) -> Entries:
     id = sha256(files[folder + MANIFEST] + next(iter(results.digests.values())).encode())[:16]
     yield PlanEntry(id=id, title=results.plan.title or "Imported study", manifest=results.plan)
     for name, record in results.records.items():
-        yield RunEntry(plan=id, name=name, record=record)
+        fault = _fault(record)
+        yield f"{name}: {fault}" if fault else RunEntry(plan=id, name=name, record=record)
 
 
 def _read_json(path: str, content: bytes) -> Entries:
     if decode_file(path, content, _Header).kind != EXPORT_KIND:
         record = decode_file(path, content, Record)
+        if fault := _fault(record):
+            raise LabError(f"{path}: {fault}")
         yield PlanEntry(id="records", title="Imported records")
         yield RunEntry(plan="records", name=sha256(msgspec.json.encode(record))[:16], record=record)
         return
@@ -135,6 +139,8 @@ def _read_json(path: str, content: bytes) -> Entries:
     for number, run in enumerate(export.runs, 1):
         try:
             record = parse_record(bytes(run.record))
+            if fault := _fault(record):
+                raise LabError(fault)
             outputs = _outputs(record, run)
         except LabError as error:
             yield f"{path}, run {number}: {error}"
@@ -144,6 +150,18 @@ def _read_json(path: str, content: bytes) -> Entries:
             sent.add(plan.id)
             yield plan
         yield RunEntry(plan=plan.id, name=run.name or str(number), record=record, outputs=outputs)
+
+
+def _fault(record: Record) -> str | None:
+    """Why the page must not list this record's scores."""
+    if test := record.test:
+        if record.status != "completed":
+            return f"it is {record.status} but has test scores"
+        named = {*test.labels, *test.selected.predictions, *test.final.predictions}
+        if not named <= set(range(len(record.data.classes))):
+            return "a label or prediction is not one of its classes"
+    problems = Arm("", 0).add("", record)
+    return next((each.reason for each in problems if each.kind == "tampered"), None)
 
 
 def _outputs(record: Record, run: _ExportedRun) -> dict[str, bytes] | None:

@@ -42,7 +42,7 @@ function pathOf(url: string): string {
 async function store(path: string, body: Blob, headers: Headers): Promise<void> {
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await body.arrayBuffer()));
   const hex = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
-  if (hex !== HASHES[path]) return;
+  if (hex !== HASHES[path]) throw new Error(`${path} is not of this deployment`);
   const type = { "Content-Type": headers.get("Content-Type") ?? "" };
   await (await openCache()).put(scope + path, new Response(body, { headers: type }));
 }
@@ -86,15 +86,16 @@ function isolated(response: Response): Response {
   return result;
 }
 
+/** Rejects unless the page can then work offline. */
 async function keep({ script, used }: KeepRequest): Promise<void> {
-  if (!(pathOf(script) in HASHES)) return;
+  if (!(pathOf(script) in HASHES)) throw new Error("the page is of another deployment");
   const wanted = new Set(used.map(pathOf));
   const missing = Object.keys(HASHES).filter((path) => wanted.has(path) || !ON_DEMAND.test(path));
   // The index comes last, so that the one in the cache has its scripts there too.
   for (const path of [...missing.filter((each) => each !== INDEX), INDEX]) {
     if (path !== INDEX && (await cached(path))) continue;
     const response = await fetch(scope + path);
-    if (response.ok) await store(path, await response.blob(), response.headers);
+    await store(path, await response.blob(), response.headers);
   }
   // Another tab may still be running an earlier deployment.
   if ((await self.clients.matchAll()).length > 1) return;

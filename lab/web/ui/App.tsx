@@ -55,7 +55,7 @@ function Footer() {
   return (
     <footer class="muted small">
       <p>
-        Depth Lab {VERSION}. All runs on this device, and nothing is sent anywhere.{" "}
+        Depth Lab {VERSION}. Everything runs on this device, and nothing is sent anywhere.{" "}
         <a href="licenses.txt">Licences</a>
       </p>
       <p>{manifest.value?.credit}</p>

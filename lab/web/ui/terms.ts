@@ -12,7 +12,7 @@ export const SETTINGS = {
     "Order of adding",
     "The first model drops nothing. Each next one is trained afresh with one more droppable branch.",
   ],
-  study_seeds: ["Seeds", "Leave this empty for the study's own seeds. Tuning keeps its one seed."],
+  study_seeds: ["Seeds", "Leave this empty for the study's own seeds. Tuning keeps its own."],
   hidden: [
     "Hidden widths",
     "The first is the stem's; each further one adds a branch. A residual branch cannot widen, because its bypass carries the first units of its input.",

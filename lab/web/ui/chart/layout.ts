@@ -21,7 +21,8 @@ export interface Layout {
   edge(marker: Marker): number;
 }
 
-const PALETTE_SIZE = 8;
+/** The first half stay apart for colour-blind readers. Curves in the second half are dashed. */
+export const PALETTE_SIZE = 16;
 const [LINE, PLOT_HEIGHT, ROW_HEIGHT, EDGE_ROW, MAX_LEGEND] = [18, 180, 30, 10, 24];
 export const SWATCH = 20;
 
@@ -45,7 +46,14 @@ function shortened(text: string, room: number): string {
 }
 
 function legendOf(chart: Drawable, width: number): Layout["legend"] {
-  const named = new Map(chart.series.filter((s) => s.legend).map((s) => [s.name, s]));
+  const keyed = chart.series.filter((s) => s.legend);
+  let named = new Map(keyed.map((s) => [s.name, s]));
+  if (named.size > MAX_LEGEND) {
+    // A sweep's arms are many, but those that differ only in "field=value" may share a colour.
+    const family = (s: Series) => s.name.replace(/ \w+=.*/, "");
+    const families = new Map(keyed.map((s) => [family(s), s]));
+    if (keyed.every((s) => families.get(family(s))?.color === s.color)) named = families;
+  }
   let [x, y] = [0, LINE / 2];
   return [...(named.size > MAX_LEGEND ? [] : named)].map(([name, series]) => {
     const label = shortened(name, width - SWATCH);

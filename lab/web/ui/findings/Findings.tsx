@@ -1,5 +1,5 @@
 // What the runs in scope show. Every number and sentence here comes from Python's analysis.
-import type { Analysis, CohortAnalysis, Finding, Problem } from "../../generated/page";
+import type { Analysis, CohortAnalysis, Problem } from "../../generated/page";
 import { Chart } from "../chart/Chart";
 import { colorOf } from "../chart/layout";
 import { plural } from "../format";
@@ -12,16 +12,9 @@ import { activeSession } from "../state/session";
 import { TERMS } from "../terms";
 import { Advice } from "./Advice";
 import { ScopeChoice } from "./ScopeChoice";
+import { Verdict } from "./Verdict";
 import "./findings.css";
 
-const VERDICTS: Record<Finding["verdict"], string> = {
-  better: "Better",
-  worse: "Worse",
-  "not-shown": "Not shown",
-  "one-seed": "One seed",
-  none: "",
-};
-const SPEEDS = { ...VERDICTS, better: "Faster", worse: "Slower" };
 const MAIN_TABLES = ["best", "arms", "seeds", "accuracy"];
 const [ARMS_A_PAGE, CHARTS_A_PAGE] = [4, 6];
 
@@ -30,7 +23,9 @@ export function Findings() {
     <section class="card findings" aria-labelledby="findings-title">
       <header class="row">
         <span class="label">
-          <h2 id="findings-title">Findings</h2>
+          <h2 id="findings-title" tabIndex={-1}>
+            Findings
+          </h2>
           <Help about="the findings" text={`${TERMS.findings} ${TERMS.checkpoints}`} />
         </span>
         <ScopeChoice />
@@ -117,14 +112,10 @@ function Cohort({ cohort }: { cohort: CohortAnalysis }) {
     <>
       {arms.map(([arm, sentences]) => (
         <ul class="sentences" style={{ borderColor: colorOf(cohort.arms[arm]?.color ?? null) }}>
-          {sentences.map(({ topic, verdict, text }) => (
-            <li data-topic={topic}>
-              {verdict !== "none" && (
-                <span class={`verdict ${verdict}`}>
-                  {(topic === "speed" ? SPEEDS : VERDICTS)[verdict]}
-                </span>
-              )}
-              <span>{text}</span>
+          {sentences.map((finding) => (
+            <li data-topic={finding.topic}>
+              <Verdict {...{ finding }} />
+              <span>{finding.text}</span>
             </li>
           ))}
         </ul>

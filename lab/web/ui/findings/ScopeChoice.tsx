@@ -1,4 +1,4 @@
-import { plural } from "../format";
+import { whole } from "../format";
 import { Select } from "../parts/controls";
 import { plansNewestFirst, rows } from "../state/runs";
 import { ALL_RUNS, chosenScope, scope, TICKED_RUNS, ticked } from "../state/view";
@@ -12,9 +12,12 @@ const WHEN = new Intl.DateTimeFormat("en-GB", {
 
 export function ScopeChoice() {
   if (!plansNewestFirst.value.length) return null;
+  const offersTicked = ticked.value.size > 0 || scope.value === TICKED_RUNS;
   const options: Array<[string, string]> = [
-    [ALL_RUNS, `All ${plural(rows.value.size, "run")}`],
-    [TICKED_RUNS, `The ${plural(ticked.value.size, "ticked run")}`],
+    [ALL_RUNS, `All runs (${whole(rows.value.size)})`],
+    ...(offersTicked
+      ? [[TICKED_RUNS, `Ticked runs (${whole(ticked.value.size)})`] as [string, string]]
+      : []),
     ...plansNewestFirst.value.map(({ id, title, created }): [string, string] => [
       id,
       `${title} · ${WHEN.format(created)}`,

@@ -9,7 +9,7 @@ import { usePages } from "../parts/Pager";
 import { Scroll } from "../parts/Scroll";
 import { armsInFindings } from "../state/findings";
 import { plans, rowsInOrder } from "../state/runs";
-import { chosenScope, inspectModel, scope, TICKED_RUNS, ticked } from "../state/view";
+import { inspectModel, scope, showFindings, TICKED_RUNS, ticked } from "../state/view";
 import { TERMS } from "../terms";
 import { differences } from "./labels";
 import { DeleteDialog, StorageLine, Toolbar } from "./Toolbar";
@@ -35,11 +35,6 @@ function Tick({ rows, label }: { rows: RunRow[]; label: string }) {
       onChange={() => tick(rows, !on)}
     />
   );
-}
-
-function showFindings(id: string): void {
-  chosenScope.value = id;
-  document.querySelector(".findings")?.scrollIntoView();
 }
 
 export function Runs() {

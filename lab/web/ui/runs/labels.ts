@@ -3,7 +3,7 @@ import type { RunRow } from "../../storage/types";
 
 function settingsOf({ spec, backend }: RunRow): Record<string, string> {
   const { seed, preset, hidden, ...rest } = spec;
-  const fields = { network: preset ?? hidden.join("-"), ...rest, backend };
+  const fields = { hidden: preset ?? hidden, ...rest, backend };
   return Object.fromEntries(Object.entries(fields).map(([field, value]) => [field, String(value)]));
 }
 

@@ -1,4 +1,4 @@
-import { useId, useState } from "preact/hooks";
+import { useId, useRef, useState } from "preact/hooks";
 import { LIMITS, PRESETS } from "../../generated/core";
 import { Field, Segments } from "../parts/controls";
 import { presetOf } from "../state/plans";
@@ -18,10 +18,12 @@ function parseWidths(text: string): number[] {
 export function NetworkSection() {
   const { hidden } = setup.value;
   const [id, [typed, setTyped]] = [useId(), useState("")];
+  // Retyping a width takes a branch away for a moment, which must not cost it its settings.
+  const beforeTyping = useRef(setup.value);
   const choose = (widths: number[]) => update(withWidths(widths, setup.value));
   const type = (text: string) => {
     setTyped(text);
-    choose(parseWidths(text));
+    update(withWidths(parseWidths(text), beforeTyping.current));
   };
   return (
     <>
@@ -38,6 +40,9 @@ export function NetworkSection() {
           autocomplete="off"
           aria-invalid={faultyField.value === "hidden"}
           value={parseWidths(typed).join() === hidden.join() ? typed : hidden.join(" ")}
+          onFocus={() => {
+            beforeTyping.current = setup.value;
+          }}
           onInput={(event) => type(event.currentTarget.value)}
         />
       </Field>

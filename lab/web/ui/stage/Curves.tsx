@@ -5,7 +5,7 @@ import type { Checkpoint } from "../../generated/core";
 import type { Series } from "../../generated/page";
 import { withStorage } from "../../storage/client";
 import { Chart } from "../chart/Chart";
-import { axisOf, type Drawable } from "../chart/layout";
+import { axisOf, type Drawable, PALETTE_SIZE } from "../chart/layout";
 import { short } from "../format";
 import { Segments } from "../parts/controls";
 import { Help } from "../parts/Help";
@@ -65,7 +65,11 @@ function curveChart(runs: LiveRun[], measure: "accuracy" | "loss", byTime: boole
     const shown = history.filter((_, i) => i % stride === 0 || i === history.length - 1);
     return {
       ...{ name: arm, color, x: shown.map(xOf), y: shown.map(yOf), low: [], high: [] },
-      ...{ line: "solid", points: shown.length === 1, legend: true },
+      ...{
+        line: color % PALETTE_SIZE < PALETTE_SIZE / 2 ? "solid" : "dashed",
+        points: shown.length === 1,
+        legend: true,
+      },
     };
   });
   const [id, title] = [`live-${measure}`, `Validation ${measure}`];
@@ -92,8 +96,10 @@ function curveChart(runs: LiveRun[], measure: "accuracy" | "loss", byTime: boole
 }
 
 export function Curves() {
-  const [byTime, setByTime] = useState(false);
+  const [chosen, setByTime] = useState<boolean>();
   const runs = useRuns();
+  // By epoch, runs of one epoch would all lie in one column.
+  const byTime = chosen ?? (runs.length > 0 && runs.every((run) => run.spec.epochs === 1));
   const charts = useMemo(
     () => [curveChart(runs, "accuracy", byTime), curveChart(runs, "loss", byTime)],
     [runs, byTime],

@@ -7,7 +7,7 @@ import { colorOf } from "../chart/layout";
 import { percent, plural, short, whole } from "../format";
 import { Help } from "../parts/Help";
 import { Thumb } from "../parts/Thumb";
-import { lastFollowed, live } from "../state/live";
+import { lastPlan, live } from "../state/live";
 import { design } from "../state/plans";
 import { preview } from "../state/preview";
 import { baseSpec, knownManifest, setup } from "../state/setup";
@@ -41,7 +41,7 @@ function plannedArm(): { spec?: Spec | null; color: number } {
 }
 
 export function Diagram() {
-  const run = live.value?.followed ?? lastFollowed.value;
+  const run = live.value?.followed ?? lastPlan.value?.shown;
   const kept = useSampled(live.value?.followed?.progress?.kept);
   const { spec, color } = run ?? plannedArm();
   const manifest = spec && spec.architecture === "mlp" && knownManifest(spec.dataset);

@@ -7,11 +7,15 @@ import { study } from "../state/study";
 
 const FILE = "study.toml";
 
+export function GpuCommand() {
+  const builtin = study.value.value?.builtin;
+  const command = `depthlab-train ${builtin || FILE} --out results/${builtin || "study"} --device cuda`;
+  return <Copyable label="Command" rows={2} text={command} />;
+}
+
 export function GpuDialog({ onClose }: { onClose(): void }) {
   const adHoc = design.value.value;
-  const { text = "", builtin = "" } = adHoc
-    ? { text: studyFileOf(adHoc) }
-    : (study.value.value ?? {});
+  const text = adHoc ? studyFileOf(adHoc) : (study.value.value?.text ?? "");
   const datasets = new Set(work.value?.map((each) => each.spec.dataset));
   const files = [...datasets].filter((name) => !Object.hasOwn(BUILTIN_DATASETS, name));
   return (
@@ -20,11 +24,7 @@ export function GpuDialog({ onClose }: { onClose(): void }) {
         The PyTorch trainer runs the same study from the same seeds. Import its results folder under
         Runs to see the findings here.
       </p>
-      <Copyable
-        label="Command"
-        rows={2}
-        text={`depthlab-train ${builtin || FILE} --out results/${builtin || "study"} --device cuda`}
-      />
+      <GpuCommand />
       {files.length > 0 && (
         <p class="notice">
           The trainer looks for the dataset file {files.join(", ")} beside the study. Make it with{" "}

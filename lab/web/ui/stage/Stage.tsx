@@ -12,7 +12,8 @@ import { type PlanKind, setup } from "../state/setup";
 import { runSetup } from "../state/start";
 import { type Study, study, trainerOnly } from "../state/study";
 import { Diagram } from "./Diagram";
-import { GpuDialog } from "./GpuDialog";
+import { GpuCommand, GpuDialog } from "./GpuDialog";
+import { Outcome } from "./Outcome";
 import { PlanProgress } from "./PlanProgress";
 import "./stage.css";
 
@@ -56,7 +57,7 @@ export function Stage() {
         {!session && (
           <button
             type="button"
-            class={refusal ? "primary" : ""}
+            class={refusal ? "elsewhere primary" : "elsewhere"}
             disabled={!work.value}
             onClick={() => setOnGpu(true)}
           >
@@ -65,7 +66,13 @@ export function Stage() {
         )}
       </div>
       {!session && study.value.value && <Outline study={study.value.value} />}
+      {!session && refusal && !onGpu && (
+        <div class="outline">
+          <GpuCommand />
+        </div>
+      )}
       <Diagram />
+      <Outcome />
       {onGpu && <GpuDialog onClose={() => setOnGpu(false)} />}
     </section>
   );
@@ -121,9 +128,10 @@ function Outline({ study: { description, stages, arms } }: { study: Study }) {
     <div class="outline">
       {description && <p>{description}</p>}
       <p class="muted">
-        {Object.entries(stages).map(
-          ([stage, runs]) => `${STAGES[stage]}: ${plural(runs, "run")}. `,
-        )}
+        {Object.keys(stages).length > 1 &&
+          Object.entries(stages).map(
+            ([stage, runs]) => `${STAGES[stage]}: ${plural(runs, "run")}. `,
+          )}
         Arms: {shown.join(", ")}
         {arms.length > shown.length ? ", …" : "."}
       </p>

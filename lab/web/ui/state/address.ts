@@ -2,10 +2,10 @@
 import { batch, effect } from "@preact/signals";
 import { LESSONS } from "../lessons/lessons";
 import { readLink, writeLink } from "./link";
-import { lastFollowed } from "./live";
+import { lastPlan } from "./live";
 import { notify } from "./notices";
 import { setup } from "./setup";
-import { framing, openPanel } from "./view";
+import { framing, openPanel, panel } from "./view";
 
 /** Safari refuses more than 100 changes of the address in 10 seconds. */
 const SETTLE_MS = 200;
@@ -30,6 +30,7 @@ function openAddress(): void {
     framing.value = read.framing;
   });
   if (read.framing.panel) openPanel(read.framing.panel);
+  else panel.value = "runs";
 }
 
 export function followAddress(): void {
@@ -37,7 +38,7 @@ export function followAddress(): void {
   addEventListener("hashchange", openAddress);
   effect(() => {
     const now = { setup: setup.value, framing: framing.value };
-    lastFollowed.value = null;
+    lastPlan.value = null;
     if (now.setup === linked.setup && now.framing === linked.framing) return;
     const link = `#${writeLink(now.setup, now.framing)}`;
     const timer = setTimeout(() => history.replaceState(null, "", link), SETTLE_MS);

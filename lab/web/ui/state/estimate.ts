@@ -2,15 +2,13 @@
 import { computed } from "@preact/signals";
 import type { Work } from "../../generated/page";
 import { openPlan } from "../../lab";
-import { design } from "./plans";
+import { design, PLENTY, representatives } from "./plans";
 import { activeSession } from "./session";
 import { setup } from "./setup";
 import { study, trainerOnly } from "./study";
 import { asyncComputed } from "./task";
 
 const TYPING_MS = 300;
-/** More runs than any device takes side by side. */
-const PLENTY = 16;
 
 /** The set-up's runs, once it is known to be sound. */
 export const work = computed<Work[] | undefined>(() => {
@@ -30,7 +28,7 @@ export const estimate = asyncComputed(
     const [all, { backend }] = [work.value ?? [], setup.value];
     const specs = all.flatMap(({ spec, runs }) => new Array(Math.min(runs, PLENTY)).fill(spec));
     // Trying the GPU engines means fetching them, which `auto` leaves until Run.
-    const plan = await openPlan(specs, backend === "auto" ? "cpu" : backend);
+    const plan = await openPlan(representatives(specs), backend === "auto" ? "cpu" : backend);
     const seconds = all.map(({ spec }) => plan.estimateSeconds(spec));
     const total = all.reduce((sum, { runs }, index) => sum + runs * seconds[index], 0);
     return Math.max(total / plan.slots, ...seconds);

@@ -34,8 +34,8 @@ export interface Live {
 
 export const live = signal<Live | null>(null);
 
-/** The gates and drop counts of the last run that was followed. They stay until the set-up changes. */
-export const lastFollowed = signal<LiveRun | null>(null);
+/** The plan that has just ended, and the run that stays on the diagram, until the set-up changes. */
+export const lastPlan = signal<{ id: string; shown?: LiveRun } | null>(null);
 
 let timer: number | undefined;
 

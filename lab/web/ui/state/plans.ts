@@ -25,6 +25,7 @@ type Arm = [name: string, fields: Partial<Spec>];
 const BASELINE: Arm = ["baseline", {}];
 
 function dropArm({ rates, drop_schedule }: Setup, droppable: boolean[]): Arm {
+  if (!rates.length) throw new Error("hidden: dropping needs branches, so two widths or more");
   const drop = rates.map((rate, index) => (droppable[index] ? rate : 0));
   const branches = drop.flatMap((rate, index) => (rate === 0 ? [] : [index + 1]));
   if (!branches.length) throw new Error("drop: give at least one branch a drop rate above 0");
@@ -72,6 +73,8 @@ function armsOf(from: Setup): [title: string, arms: Arm[]] {
 
 /** Throws, with the name of the field at fault, if the set-up is not sound. */
 export function designOf(from: Setup): Design {
+  // Bad widths are named before the arms, which would only miss their branches.
+  checkSpec({ hidden: from.hidden, residual: false });
   const [title, arms] = armsOf(from);
   const most = Math.floor(MAX_RUNS / arms.length);
   if (!Number.isInteger(from.seeds) || from.seeds < 1 || from.seeds > most) {
@@ -95,6 +98,18 @@ export function jobsOf({ seeds, arms }: Design): Job[] {
       spec: { ...spec, seed },
     })),
   );
+}
+
+/** More runs than any device takes side by side. */
+export const PLENTY = 16;
+
+/** Enough of a plan's specs to choose its engine by. Checking thousands would stall the page. */
+export function representatives(specs: Spec[]): Spec[] {
+  const seen = new Set<string>();
+  return specs.filter(({ seed, lr, drop, ...kind }, index) => {
+    const before = seen.size;
+    return seen.add(JSON.stringify(kind)).size > before || index < PLENTY;
+  });
 }
 
 export function studyFileOf({ title, seeds, base, arms }: Design): string {

@@ -4,7 +4,9 @@ import { transfer } from "comlink";
 import { withStorage } from "../../storage/client";
 import type { Saved } from "../../storage/storage.worker";
 import type { RunParts, RunPlace, RunRow, StoredPlan } from "../../storage/types";
+import { live } from "./live";
 import { notify } from "./notices";
+import { findRunningPlans, runningPlans } from "./presence";
 
 interface Change {
   plans?: StoredPlan[];
@@ -32,7 +34,11 @@ let otherTabs: BroadcastChannel | undefined;
 
 export async function loadRuns(): Promise<void> {
   otherTabs = new BroadcastChannel("depthlab runs");
-  otherTabs.onmessage = (event) => apply(event.data);
+  // Locks are read first, or a plan that another tab has just begun would look interrupted.
+  let applied = Promise.resolve();
+  otherTabs.onmessage = ({ data }: MessageEvent<Change>) => {
+    applied = applied.then(() => data.plans && findRunningPlans()).then(() => apply(data));
+  };
   const { unavailable, ...stored } = await withStorage((api) => api.load());
   storageProblem.value = unavailable;
   apply(stored);
@@ -88,6 +94,10 @@ export async function storeRun(place: RunPlace, parts: RunParts): Promise<RunRow
 
 /** A plan goes with its last run, or when it is named. */
 export async function deleteRuns(doomed: RunRow[], plan?: string): Promise<void> {
+  await findRunningPlans();
+  if (doomed.some((row) => runningPlans.value.has(row.plan) || row.plan === live.value?.plan)) {
+    throw new Error("their plan is still running; wait for it or stop it");
+  }
   const runs = new Set(doomed.map((row) => row.id));
   const emptied = new Set([...doomed.map((row) => row.plan), ...(plan ? [plan] : [])]);
   for (const row of rows.value.values()) if (!runs.has(row.id)) emptied.delete(row.plan);

@@ -10,9 +10,9 @@ import type { Plan } from "../../pool/plan";
 import type { RunResult } from "../../run/job";
 import { outputsOf } from "../../storage/outputs";
 import { isFinished, type RunPlace, runId, type StoredPlan } from "../../storage/types";
-import { type Live, type LiveRun, lastFollowed, live, publish } from "./live";
+import { type Live, type LiveRun, lastPlan, live, publish } from "./live";
 import { notify } from "./notices";
-import type { Job } from "./plans";
+import { type Job, representatives } from "./plans";
 import { holdPlan } from "./presence";
 import { announce, rowsInOrder, savePlan, storeRun } from "./runs";
 import { setup } from "./setup";
@@ -49,6 +49,7 @@ export class Session {
   readonly #unsettled = new Set<Promise<unknown>>();
   #stored: StoredPlan;
   #engine?: Plan;
+  #lastDropping?: LiveRun;
   #problem = "";
 
   constructor(stored: StoredPlan, backend: BackendChoice) {
@@ -60,7 +61,7 @@ export class Session {
       seconds: { train: 0, evaluate: 0 },
     };
     chosenScope.value = stored.id;
-    lastFollowed.value = null;
+    lastPlan.value = null;
     publish(this.#live, true);
   }
 
@@ -95,7 +96,8 @@ export class Session {
     if (this.#problem) notify(`The plan ended early: ${this.#problem}`, "error");
     this.#release();
     if (activeSession.value !== this) return;
-    lastFollowed.value = this.#live.followed ?? null;
+    const shown = this.#lastDropping ?? this.#live.followed;
+    lastPlan.value = this.#live.ended ? { id: this.#stored.id, shown } : null;
     publish(null, true);
     activeSession.value = null;
     if (this.#live.ended) keepOffline();
@@ -114,7 +116,7 @@ export class Session {
     const stopped = new Promise<never>((_, reject) => {
       this.signal.addEventListener("abort", () => reject(this.signal.reason));
     });
-    const specs = jobs.map((job) => job.spec);
+    const specs = representatives(jobs.map((job) => job.spec));
     const backend = this.#engine?.choice.backend ?? this.#backend;
     this.#engine = await Promise.race([openPlan(specs, backend), stopped]);
     this.#live.backend = this.#engine.choice.backend;
@@ -170,8 +172,12 @@ export class Session {
       final: outputsOf(record.spec.loss, testLogits.final, classes),
     };
     run.history = record.history;
-    if (run.progress) run.progress = { ...run.progress, phase: "test" };
+    if (run.progress) {
+      // The last report may be from long before the last step.
+      run.progress = { ...run.progress, phase: "test", steps: record.steps, skips: record.skips };
+    }
     const row = await storeRun(place, { record, outputs, weights });
+    if (drops(run)) this.#lastDropping = run;
     state.ended += Number(isFinished(record));
     state.seconds.train += record.seconds.train;
     state.seconds.evaluate += record.seconds.evaluate;
@@ -196,9 +202,12 @@ export class Session {
   }
 }
 
+function drops(run: LiveRun): boolean {
+  return run.spec.drop.some(Boolean);
+}
+
 /** The diagram stays with one run to its end, and prefers one with gates to show. */
 function deservesDiagram(run: LiveRun, followed?: LiveRun): boolean {
-  const drops = (each: LiveRun) => each.spec.drop.some(Boolean);
   if (!followed || (drops(run) && !drops(followed))) return true;
   const others = live.peek()?.runs ?? [];
   const better = !drops(run) && others.some(drops);

@@ -6,6 +6,7 @@ import { withStorage } from "../../storage/client";
 import { isFinished, type RunRow, type StoredPlan } from "../../storage/types";
 import { readLink, writeLink } from "./link";
 import { designOf, type Job, jobsOf } from "./plans";
+import { findRunningPlans, runningPlans } from "./presence";
 import { rowsInOrder } from "./runs";
 import { beginPlan, type Session } from "./session";
 import type { Setup } from "./setup";
@@ -24,6 +25,8 @@ export async function runSetup(from: Setup): Promise<void> {
 }
 
 export async function goOn(plan: StoredPlan): Promise<void> {
+  await findRunningPlans();
+  if (runningPlans.value.has(plan.id)) throw new Error("another tab is running this plan");
   const { setup } = readLink(plan.link);
   const finished = rowsInOrder.value.filter((row) => row.plan === plan.id && isFinished(row));
   // Runs pair only on one engine, and `auto` might choose another this time.

@@ -32,6 +32,12 @@ export const scope = computed(() => {
   return exists ? chosen : (plansNewestFirst.value[0]?.id ?? "");
 });
 
+export function showFindings(id: string): void {
+  chosenScope.value = id;
+  document.querySelector(".findings")?.scrollIntoView();
+  document.getElementById("findings-title")?.focus({ preventScroll: true });
+}
+
 export const scopePlan = computed(() => plans.value.get(scope.value));
 
 export const scopeRows = computed(() => {

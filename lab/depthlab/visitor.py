@@ -67,6 +67,12 @@ class Visitor:
         self.page.get_by_role("tab", name=title, exact=True).click()
         return self.page.get_by_role("tabpanel", name=title, exact=True)
 
+    def delete_all_runs(self) -> None:
+        self.field("Tick all runs").check()
+        self.button("Delete ticked…").click()
+        self.button("Delete").click()
+        self.page.locator("dialog").wait_for(state="detached")
+
     def download(self, button: Locator) -> Path:
         with self.page.expect_download() as download:
             button.click()

@@ -7,26 +7,24 @@ from playwright.sync_api import expect
 
 from depthlab.paths import CHECKOUT
 from depthlab.visitor import Visitor, link
+from page.steps import SMALL
 
 PATIENCE_MS = 120_000  # for a loaded machine
-SMALL = {
-    "hidden": [32, 24, 16, 16, 16],
-    "train_size": 500,
-    "validation_size": 100,
-    "test_size": 200,
-    "epochs": 2,
-    "seeds": 2,
-    "backend": "cpu",
-}
 expect.set_options(timeout=PATIENCE_MS)
 
 
 def visits_in(context, site_url):
     context.set_default_timeout(PATIENCE_MS)
 
-    def visit(url=site_url, **settings):
-        """A new tab on a small comparison; `settings` change it, as they would in a link."""
-        return Visitor(context, url if "#" in url else url + link(**SMALL | settings))
+    def visit(url=site_url, python=True, **settings):
+        """A new tab on a small comparison; `settings` change it, as they would in a link.
+
+        Python takes seconds to start, so a test that reads no findings may keep it from loading.
+        """
+        visitor = Visitor(context, url if "#" in url else url + link(**SMALL | settings))
+        if not python:
+            visitor.page.route("**/python.worker.js", lambda route: route.abort())
+        return visitor
 
     return visit
 

@@ -1,0 +1,72 @@
+"""Steps that several of the page's test modules take."""
+
+import json
+
+from core.hosts import Host
+from depthlab.visitor import link
+
+SMALL = {
+    "hidden": [32, 24, 16, 16, 16],
+    "train_size": 500,
+    "validation_size": 100,
+    "test_size": 200,
+    "epochs": 2,
+    "seeds": 2,
+    "backend": "cpu",
+}
+FOLLOW = """(hash) => new Promise((resolve) => {
+  history.replaceState(null, "", "#before");
+  addEventListener("hashchange", () => setTimeout(resolve), { once: true });
+  location.hash = hash;
+})"""
+
+
+def follow(visitor, hash):
+    """Follow a link within the tab, which keeps its Python."""
+    visitor.page.evaluate(FOLLOW, hash)
+
+
+def set_up(visitor, **settings):
+    follow(visitor, link(**SMALL | settings))
+
+
+def exported(visitor):
+    return json.loads(visitor.download(visitor.button("Export JSON")).read_bytes())
+
+
+def records(visitor):
+    """Of the runs on show."""
+    return [run["record"] for run in exported(visitor)["runs"]]
+
+
+def cells(table):
+    return table.locator("tbody tr").evaluate_all(
+        "rows => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
+    )
+
+
+def chart_table(visitor, id):
+    chart = visitor.page.locator(f"[data-chart='{id}']").first
+    chart.get_by_role("button", name="Table of").click()
+    rows = cells(chart.locator("table"))
+    chart.get_by_role("button", name="Table of").click()
+    return rows
+
+
+def dismiss(visitor):
+    """Give the page's one message, and dismiss it."""
+    text = visitor.page.locator(".toast span").inner_text()
+    visitor.button("Dismiss").click()
+    return text
+
+
+def host_that_prefixes(script_name, code):
+    """A static host that runs `code` first in a worker, where init scripts do not reach."""
+
+    class Prefixing(Host):
+        def answer(self):
+            if self.path.endswith(script_name):
+                return self.send(code.encode() + self.stored(), Content_Type="text/javascript")
+            return False
+
+    return Prefixing

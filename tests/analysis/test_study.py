@@ -261,3 +261,9 @@ def test_a_cohort_at_another_rate_is_drawn_with_the_main_arms():
     assert "curve-loss" not in [each.id for each in others]
     longer = analyze(run_plan(STUDY + "cohorts.long.base.epochs = 4"))
     assert "rates-loss" not in [each.id for each in longer.charts]
+
+
+def test_a_tuned_rate_at_an_end_of_its_grid_is_pointed_out():
+    tuning = "tuning.lr = { dense = [0.1, 1], dropped = [0.01, 0.03, 1] }"
+    (note,) = analyze(run_plan(STUDY + tuning)).notes
+    assert note.startswith("Tuning chose 0.1 for dense, an end of the rates tried")

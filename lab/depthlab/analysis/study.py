@@ -1,7 +1,7 @@
 """Analysing a study: the runs that its plan names, cohort by cohort."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from depthlab.analysis.arms import Arm
 from depthlab.analysis.charts import rate_charts
@@ -11,7 +11,7 @@ from depthlab.errors import LabError
 from depthlab.record import Record
 from depthlab.studies.plan import MAIN, Plan, PlannedRun, setting_text, value_text
 from depthlab.studies.results import SELECTION, Results
-from depthlab.studies.selection import at_selected_rate, select_rates
+from depthlab.studies.selection import Selection, at_selected_rate, select_rates
 from depthlab.studies.store import MemoryStore
 
 
@@ -57,7 +57,18 @@ def analyze_study(results: Results, control: str | None = None) -> Analysis:
     analysis.cohorts = cohorts
     if results.selection:
         analysis.selected_rates = {arm: each.lr for arm, each in results.selection.arms.items()}
+        analysis.notes += _edge_notes(results.selection)
     return analysis
+
+
+def _edge_notes(selection: Selection) -> Iterator[str]:
+    for arm, choice in selection.arms.items():
+        rates = sorted({each.lr for each in choice.candidates})
+        if len(rates) > 1 and choice.lr in (rates[0], rates[-1]):
+            yield (
+                f"Tuning chose {choice.lr:g} for {arm}, an end of the rates tried: "
+                "a better rate may lie beyond it."
+            )
 
 
 def results_from(plan: Plan, records: Iterable[Record]) -> Results:

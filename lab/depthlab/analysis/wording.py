@@ -13,7 +13,7 @@ def number(value: float | None, decimals: int | None = None, signed: bool = Fals
     """With fixed decimals, or else four significant digits."""
     if value is None:
         return ABSENT
-    text = format(value + 0.0, "+" * signed + (".4g" if decimals is None else f".{decimals}f"))
+    text = format(float(value), "+" * signed + ("z.4g" if decimals is None else f"z.{decimals}f"))
     return "−" + text[1:] if text.startswith("-") else text
 
 

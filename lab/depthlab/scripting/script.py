@@ -65,7 +65,7 @@ def _as_analysis(value: object) -> Analysis | None:
             return analyze(value)
         case Record():
             return analyze([value])
-        case [Record(), *rest] if all(isinstance(each, Record) for each in rest):
+        case list() | tuple() if value and all(isinstance(each, Record) for each in value):
             return analyze(value)
         case Chart():
             return Analysis(title=value.title, charts=[value])

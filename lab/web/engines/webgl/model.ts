@@ -2,13 +2,20 @@
 import { classesOf, type Layer, type Network } from "../../run/network";
 import { sliceSteps } from "../../run/streams";
 import type { Examples, Model, Steps } from "../engine";
-import { copyRows, gatherRows, range } from "../rows";
+import { copyRows, range } from "../rows";
 import { dropBelow, keptLayers, spanEnd } from "../spans";
+import { denseBatch, even, listedBatch, type Values } from "./batches";
 import * as programs from "./programs";
 import type { Matrix, Tensors, Uniforms } from "./tensors";
 
 const STEPS_PER_READ = 512;
 const EVALUATION_ROWS = 512;
+
+interface Batch {
+  batch: Matrix;
+  /** The same examples, as the stem's update reads them. */
+  byInput: Matrix;
+}
 
 interface Span {
   layer: number;
@@ -17,7 +24,6 @@ interface Span {
   uniforms: Uniforms;
 }
 
-const even = (values: number) => values + (values % 2);
 const halves = (word: number) => [word >>> 16, word & 0xffff];
 const layerShape = ({ inputs, outputs }: Layer) => [even(outputs), even(inputs) + 2] as const;
 
@@ -100,7 +106,8 @@ export class WebGlModel implements Model {
         const rows = this.tidy(() => {
           // Few distinct heights, because TensorFlow.js keeps a texture of each shape for reuse.
           const height = Math.max(2, 2 ** Math.ceil(Math.log2(order.length)));
-          const spans = this.forward(this.batch(examples, order, height), order.length, gains);
+          const { batch } = this.batch(examples, order, height, false);
+          const spans = this.forward(batch, order.length, gains);
           return this.tensors.read(spans[spans.length - 1].output);
         });
         const target = logits.subarray((first - start) * classes);
@@ -125,7 +132,7 @@ export class WebGlModel implements Model {
   private step(examples: Examples, step: Steps, losses: Matrix, slot: number): Matrix {
     const { network, state, tensors } = this;
     const rows = step.order.length;
-    const batch = this.batch(examples, step.order, even(rows));
+    const { batch, byInput } = this.batch(examples, step.order, even(rows), true);
     const spans = this.forward(batch, rows, step.gains, step.dropoutSeeds[0]);
     const logits = spans[spans.length - 1].output;
     const head = {
@@ -141,8 +148,9 @@ export class WebGlModel implements Model {
     for (const { layer, input, uniforms } of spans.reverse()) {
       const [own, weights, momentum] = [delta, state.weights[layer], state.momentum[layer]];
       if (layer) delta = this.run(programs.BACKWARD, input.shape, [own, weights, input], uniforms);
-      const inputs = [momentum, own, input];
-      const velocity = tensors.run(programs.ACCELERATE, weights.shape, inputs, uniforms);
+      const inputs = [momentum, own, layer ? input : byInput];
+      const program = programs.ACCELERATE[this.formOf(layer)];
+      const velocity = tensors.run(program, weights.shape, inputs, uniforms);
       this.replace("momentum", layer, velocity);
       this.descend(layer, network.layers[layer].lr);
     }
@@ -193,24 +201,32 @@ export class WebGlModel implements Model {
         startsC: fourStarts(8),
       };
       const inputs = [input, this.state.weights[layer]];
-      const output = this.run(programs.FORWARD, [batch.shape[0], even(live)], inputs, uniforms);
+      const program = programs.FORWARD[this.formOf(layer)];
+      const output = this.run(program, [batch.shape[0], even(live)], inputs, uniforms);
       spans.push({ layer, input, output, uniforms });
       input = output;
     }
     return spans;
   }
 
-  private batch({ features, labels }: Examples, order: Uint32Array, height: number): Matrix {
+  private batch(examples: Examples, order: Uint32Array, height: number, training: boolean): Batch {
     const { inputs } = this.network.layers[0];
-    const columns = even(inputs) + 2;
-    const values = new Float32Array(height * columns);
-    gatherRows([values, columns], features, order, inputs);
-    order.forEach((example, row) => {
-      values[(row + 1) * columns - 2] = labels[example];
-    });
-    const batch = this.tensors.matrix(height, columns, values);
-    this.scratch.push(batch);
-    return batch;
+    const [byExample, byInput] =
+      this.formOf(0) === "listed"
+        ? listedBatch(examples, order, inputs, height, training)
+        : [denseBatch(examples, order, inputs, height)];
+    const send = ({ rows, columns, values }: Values) => {
+      const matrix = this.tensors.matrix(rows, columns, values);
+      this.scratch.push(matrix);
+      return matrix;
+    };
+    const batch = send(byExample);
+    return { batch, byInput: byInput ? send(byInput) : batch };
+  }
+
+  /** Of a layer's input. */
+  private formOf(layer: number): "dense" | "listed" {
+    return layer === 0 && this.network.dtype === "uint8" ? "listed" : "dense";
   }
 
   private run(...call: Parameters<Tensors["run"]>): Matrix {

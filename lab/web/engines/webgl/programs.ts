@@ -6,6 +6,11 @@
 //   weights, momentum     [output][input], and one more block column, whose first column is b
 //   activations, deltas   [example][unit]
 //   a batch               [example][input], and one more block column: the label
+//
+// Texture reads are what these programs wait for, and most pixels are zero. So a batch of bytes
+// comes as *lists*: a row of texels holds the blocks of one block row or column that are not zero,
+// two to a texel. An entry is two whole numbers, each a row of the block and a byte of its place.
+// The list's length follows the label, in the last texel.
 import type { GPGPUProgram } from "@tensorflow/tfjs-backend-webgl/dist/gpgpu_math";
 import { LIMITS, STREAMS } from "../../generated/core";
 
@@ -29,16 +34,42 @@ function program(tensors: string[], uniforms: Record<string, string>, code: stri
   };
 }
 
+const LISTS = `
+  int placeOf(vec2 entry) { return int(entry.x) >> 16 | int(entry.y) >> 16 << 8; }
+  mat2 blockOf(vec2 entry) { return mat2(vec4(ivec4(entry.xxyy) >> ivec4(0, 8, 0, 8) & 255)); }`;
+
+/** Add `term` to `sum` for each block x of X, which is the k-th of its block row or column. */
+function overInputs(listed: boolean, line: "ROW" | "COLUMN", count: string, term: string): string {
+  if (!listed) {
+    const x = line === "ROW" ? "BLOCK(X, ROW, k)" : "BLOCK(X, k, COLUMN)";
+    return `for (int k = 0; k < ${count}; k++) { mat2 x = ${x}; sum += ${term}; }`;
+  }
+  const add = (entry: string) =>
+    `{ int k = placeOf(${entry}); mat2 x = blockOf(${entry}); sum += ${term}; }`;
+  return `
+    int entryCount = int(BLOCK(X, ${line}, textureSize(X, 0).x - 1)[0][1]);
+    for (int texel = 0; 2 * texel < entryCount; texel++) {
+      mat2 entries = BLOCK(X, ${line}, texel);
+      ${add("entries[0]")}
+      ${add("entries[1]")}
+    }`;
+}
+
+function denseAndListed(make: (listed: boolean) => Program) {
+  return { dense: make(false), listed: make(true) };
+}
+
 /** activate(bypass + gain * (X W^T + b)), carried through the span's dropped branches. */
-export const FORWARD = program(
-  ["X", "W"],
-  {
-    int: "depth rows live bypass activate units drops",
-    float: "inputScale gain scale",
-    ivec2: "seed dropBelow", // as 16-bit halves: TensorFlow.js has no unsigned uniforms
-    ivec4: "startsA startsB startsC", // of the span's layers, among one example's draws
-  },
-  `
+export const FORWARD = denseAndListed((listed) =>
+  program(
+    ["X", "W"],
+    {
+      int: "depth rows live bypass activate units drops",
+      float: "inputScale gain scale",
+      ivec2: "seed dropBelow", // as 16-bit halves: TensorFlow.js has no unsigned uniforms
+      ivec4: "startsA startsB startsC", // of the span's layers, among one example's draws
+    },
+    `${LISTS}
   uint whole(ivec2 halves) { return uint(halves.x) << 16 | uint(halves.y); }
 
   // The outputs of mulberry32 that follow the first \`index\`.
@@ -51,7 +82,7 @@ export const FORWARD = program(
 
   void main() {
     mat2 sum = mat2(0.0);
-    for (int k = 0; k < depth; k++) sum += transpose(BLOCK(W, COLUMN, k)) * BLOCK(X, ROW, k);
+    ${overInputs(listed, "ROW", "depth", "transpose(BLOCK(W, COLUMN, k)) * x")}
     vec4 z = inputScale * flatten(sum) + flatten(BLOCK(W, COLUMN, depth)).xzxz;
     if (bypass != 0) z = flatten(BLOCK(X, ROW, COLUMN)) + gain * z;
 
@@ -68,6 +99,7 @@ export const FORWARD = program(
     }
     setOutput(uintBitsToFloat(bits));
   }`,
+  ),
 );
 
 /** Per example: its loss and, for cross-entropy, the largest logit and the sum of the odds. */
@@ -152,21 +184,23 @@ export const BACKWARD = program(
 );
 
 /** momentum * V + scale * gain * D^T X. The gradient is never stored. */
-export const ACCELERATE = program(
-  ["V", "D", "X"],
-  { int: "depth rows liveBlocks", float: "momentum inputScale gain scale" },
-  `
+export const ACCELERATE = denseAndListed((listed) =>
+  program(
+    ["V", "D", "X"],
+    { int: "depth rows liveBlocks", float: "momentum inputScale gain scale" },
+    `${LISTS}
   void main() {
     mat2 sum = mat2(0.0);
-    int blocks = ROW < liveBlocks ? (rows + 1) / 2 : 0;
-    if (COLUMN < depth) {
-      for (int k = 0; k < blocks; k++) sum += BLOCK(X, k, COLUMN) * transpose(BLOCK(D, k, ROW));
+    int blocks = (rows + 1) / 2;
+    if (ROW < liveBlocks && COLUMN < depth) {
+      ${overInputs(listed, "COLUMN", "blocks", "x * transpose(BLOCK(D, k, ROW))")}
       sum *= inputScale;
-    } else {
+    } else if (ROW < liveBlocks) {
       for (int k = 0; k < blocks; k++) sum += mat2(1, 0, 1, 0) * transpose(BLOCK(D, k, ROW));
     }
     setOutput(momentum * flatten(BLOCK(V, ROW, COLUMN)) + scale * gain * flatten(sum));
   }`,
+  ),
 );
 
 export const DESCEND = program(

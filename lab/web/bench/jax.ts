@@ -21,10 +21,14 @@ export async function jax(workload: Workload, device: string): Promise<Contender
   const upload = ({ values, shape }: { values: Float32Array<ArrayBuffer>; shape: number[] }) =>
     np.array(values, { shape });
 
+  // Each device's faster layout of W.
+  const layout = device === "webgpu" ? "in-out" : "out-in";
+
   function logits(parameters: np.Array[], x: np.Array): np.Array {
     return layers.reduce((h, { outputs }, index) => {
+      const [w, b] = parameters.slice(2 * index);
       const linear = (input: np.Array) =>
-        np.dot(input, parameters[2 * index].transpose()).add(parameters[2 * index + 1]);
+        np.dot(input, layout === "in-out" ? w : w.transpose()).add(b);
       if (index === layers.length - 1) return linear(h);
       return nn.relu(index === 0 ? linear(h) : linear(h.ref).add(h.slice([], [0, outputs])));
     }, x);
@@ -42,7 +46,7 @@ export async function jax(workload: Workload, device: string): Promise<Contender
     return { value, v, w: weights.map((old, i) => old.sub(v[i].ref.mul(layers[i >> 1].lr))) };
   });
 
-  const initial = denseParameters(workload, "out-in");
+  const initial = denseParameters(workload, layout);
   let w = initial.map(upload);
   let v = initial.map(({ values, shape }) => upload({ values: values.map(() => 0), shape }));
   const batches = Array.from({ length: batchCount(workload) }, (_, index) => {

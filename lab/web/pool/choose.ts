@@ -57,6 +57,12 @@ export function timingKey(backend: Backend, adapter: string, network: Network, c
   return JSON.stringify([backend, adapter, sizeOf(network), backend === "cpu" ? cores : 0]);
 }
 
+export function probeAdapter(backend: GpuBackend): Promise<Probed> {
+  return withWorker((api) => within<Probed>(api.probe(backend), PATIENCE_SECONDS.probe)).catch(
+    (error) => ({ problem: messageOf(error) }),
+  );
+}
+
 /** Of this visit. A failure is never kept, since its cause may pass. */
 const passed = new Map<string, Qualification>();
 /** Software adapters that were found, so that every run does not pay to find them again. */
@@ -156,9 +162,7 @@ class Contest {
   private async findAdapter(backend: GpuBackend): Promise<string | null> {
     const known = software.get(backend);
     if (known) return known;
-    const found = await withWorker((api) =>
-      within<Probed>(api.probe(backend), PATIENCE_SECONDS.probe),
-    ).catch((error) => ({ problem: messageOf(error) }));
+    const found = await probeAdapter(backend);
     if ("problem" in found) return found.problem;
     this.adapters.set(backend, found.name);
     if (found.software) software.set(backend, `not tried: the only adapter is ${found.name}`);

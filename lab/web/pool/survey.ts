@@ -1,10 +1,9 @@
 // Checking every engine on this device, whether or not `auto` would try it.
 import type { Backend } from "../engines/engine";
-import type { Probed } from "../engines/probe";
 import type { Qualification } from "../engines/qualify";
 import { messageOf } from "../errors";
 import type { Network } from "../run/network";
-import { timingKey } from "./choose";
+import { probeAdapter, timingKey } from "./choose";
 import { withWorker } from "./pool";
 import { rememberTiming } from "./timings";
 
@@ -28,12 +27,12 @@ export async function checkEngine(
     ...{ adapter: "", software: false, parity: null },
   };
   try {
+    if (backend !== "cpu") {
+      const found = await probeAdapter(backend);
+      if ("problem" in found) throw new Error(found.problem);
+      Object.assign(check, { adapter: found.name, software: found.software });
+    }
     await withWorker(async (api) => {
-      if (backend !== "cpu") {
-        const found: Probed = await api.probe(backend);
-        if ("problem" in found) throw new Error(found.problem);
-        Object.assign(check, { adapter: found.name, software: found.software });
-      }
       const reports = await api.parity(backend);
       check.parity = {
         tensors: reports.reduce((sum, report) => sum + report.tensors, 0),

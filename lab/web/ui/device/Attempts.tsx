@@ -1,5 +1,6 @@
 // How a run's engine was chosen: each attempt, its time and its reason.
 import type { Attempt, RunRecord } from "../../generated/core";
+import { Scroll } from "../parts/Scroll";
 import { engineName, sentence, stepText } from "./format";
 import "./device.css";
 
@@ -14,8 +15,8 @@ export function Attempts({ record }: { record: RunRecord }) {
         <span class="muted">({environment.variant})</span>
       </p>
       {attempts.length > 0 && (
-        <div class="scroll">
-          <table aria-label="Engines that were tried">
+        <Scroll label="Engines that were tried">
+          <table>
             <thead>
               <tr>
                 <th scope="col">Engine</th>
@@ -37,7 +38,7 @@ export function Attempts({ record }: { record: RunRecord }) {
               ))}
             </tbody>
           </table>
-        </div>
+        </Scroll>
       )}
     </div>
   );

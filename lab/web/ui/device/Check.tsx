@@ -1,10 +1,12 @@
 // "Check this device": parity and the step timing of every engine.
 import { useSignal } from "@preact/signals";
+import type { Backend } from "../../engines/engine";
 import { checkSpec, specNetwork } from "../../lab";
 import { BACKENDS } from "../../pool/choose";
 import { usableCores } from "../../pool/pool";
 import { checkEngine, type EngineCheck } from "../../pool/survey";
 import type { Network } from "../../run/network";
+import { activeSession } from "../state/session";
 import { baseSpec } from "../state/setup";
 import { engineName, sentence, stepText } from "./format";
 import { networkText, parityText, reportText } from "./report";
@@ -14,9 +16,11 @@ export function Check() {
   const network = useSignal<Network | null>(null);
   const checks = useSignal<EngineCheck[]>([]);
   const pending = network.value && BACKENDS[checks.value.length];
+  // The check and the runs would spoil each other's timings.
+  const blocked = Boolean(pending || activeSession.value);
 
   async function start() {
-    if (pending) return;
+    if (blocked) return;
     const checked = specNetwork(baseSpec.value ?? checkSpec({}));
     [network.value, checks.value] = [checked, []];
     for (const backend of BACKENDS) {
@@ -32,19 +36,23 @@ export function Check() {
         you have set up. Nothing leaves this device.
       </p>
       <div class="row">
-        <button type="button" class="primary" aria-disabled={Boolean(pending)} onClick={start}>
+        <button type="button" class="primary" aria-disabled={blocked} onClick={start}>
           Check this device
         </button>
         <span class="muted" role="status">
-          {pending
-            ? `Checking ${engineName(pending)}…`
-            : network.value && `Timed at ${networkText(network.value)}.`}
+          {statusText(pending, network.value)}
         </span>
       </div>
       {checks.value.length > 0 && <Results checks={checks.value} />}
       {network.value && !pending && <Report text={reportText(network.value, checks.value)} />}
     </div>
   );
+}
+
+function statusText(pending: Backend | null | undefined, network: Network | null): string {
+  if (pending) return `Checking ${engineName(pending)}…`;
+  if (activeSession.value) return "The check has to wait until the training has ended.";
+  return network ? `Timed at ${networkText(network)}.` : "";
 }
 
 function Results({ checks }: { checks: EngineCheck[] }) {

@@ -12,8 +12,10 @@ OPTIONS = {"drop": [0.3, 0.6, 0.4], "unit_dropout": 0.2, "shrinkage": 0.001}
 # The page refuses every other architecture, and the rest never reach an engine.
 UNSEEN_BY_ENGINES = {
     *("architecture", "dataset", "train_size", "validation_size", "test_size"),
-    *("epochs", "drop_last", "evaluate_every", "sampler"),
+    *("epochs", "drop_last", "evaluate_every", "sampler", "seed"),
 }
+# For what the host does, which is the same under both tilings.
+per_backend = pytest.mark.parametrize("rig", ["cpu", "webgpu", "webgl"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,9 @@ def check_cases(harness, oracle_cases):
 
 
 def test_every_case_matches_the_reference(rig, check_cases, oracle_cases):
-    check_cases(rig, oracle_cases)
+    # SwiftShader crawls through this tiling's barriers. Its one large case is in test_wgpu.py.
+    elsewhere = "small-mnist" if rig.name == "webgpu-gpu-tiling" else None
+    check_cases(rig, [name for name in oracle_cases if name != elsewhere])
 
 
 def test_the_cases_vary_every_option_that_an_engine_sees(oracle_cases):
@@ -43,10 +47,12 @@ def test_the_cases_vary_every_option_that_an_engine_sees(oracle_cases):
     assert {spec["parameterization"] for spec in specs} == set(get_args(Parameterization))
 
 
+@per_backend
 def test_shapes_a_b_a_in_one_worker(rig, check_cases):
     check_cases(rig, ["awkward", "plain-widening", "awkward"])
 
 
+@per_backend
 def test_many_steps_in_one_call_equal_single_steps(rig):
     # More steps than one submission holds, and a short last batch.
     together, apart = rig.do(
@@ -69,6 +75,7 @@ def test_many_steps_in_one_call_equal_single_steps(rig):
     assert together == apart
 
 
+@per_backend
 def test_restore_brings_back_the_last_saved_weights(rig):
     saved, moved, restored, again = rig.do(
         """
@@ -159,6 +166,7 @@ def test_a_huge_rate_ends_the_run_as_diverged(rig):
     assert record["test"] is None
 
 
+@per_backend
 def test_fifty_cycles_leave_nothing_on_the_device(rig):
     before, during, after, sizes = rig.do(
         """

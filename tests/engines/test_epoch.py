@@ -6,7 +6,9 @@ from depthlab.parity.checks import EPOCH_TOLERANCE, FIRST_EPOCH_LOSS
 from depthlab.spec import parse_spec
 from reference.run import epoch_losses
 
-ONE_EPOCH = {"epochs": 1, "test_size": 0, "drop": [0.1, 0.25, 0.4, 0.7]}
+# The protocol's own run. In some others a ReLU's input lies within rounding of zero, and whichever
+# way an engine rounds it moves the epoch's loss by more than the tolerance.
+ONE_EPOCH = {"epochs": 1, "test_size": 0, "drop": [0.5] * 4}
 
 
 @pytest.fixture(scope="module")

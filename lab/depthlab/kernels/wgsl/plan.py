@@ -110,7 +110,7 @@ def plan(tiling: str) -> Plan:
         "train_shrinking": [forward, backward, shrink],
         "inspect": [inspect],
     }
-    return Plan(_kernels(TILINGS[tiling]), programs, CONSTANTS, LAYER_SLOTS)
+    return Plan(tiled_kernels(TILINGS[tiling]), programs, CONSTANTS, LAYER_SLOTS)
 
 
 def wgsl_files() -> Iterator[tuple[str, str]]:
@@ -120,7 +120,7 @@ def wgsl_files() -> Iterator[tuple[str, str]]:
         yield f"wgsl-{tiling}.json", msgspec.json.encode(plan(tiling)).decode()
 
 
-def _kernels(tiling: Tiling) -> dict[str, Kernel]:
+def tiled_kernels(tiling: Tiling) -> dict[str, Kernel]:
     weights, new_weights = (Binding("weights", "weights", "layer", w) for w in (False, True))
     delta = Binding("delta", "deltas", "through")
     per_vector: list[tuple[Size, int]] = [("vectors", THREADS * VECTORS_PER_THREAD), ("one", 1)]

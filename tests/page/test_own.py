@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import subprocess
 import sys
 
@@ -140,9 +141,14 @@ def test_emnists_idx_files_can_be_transposed_and_keep_their_test_split(visitor, 
     paths = []
     for pool, count in (("train", 104), ("test", 26)):
         images, labels = random_images(count, 8, 8), np.arange(count, dtype=np.uint8) % 26 + 1
-        paths.append(write(tmp_path / f"{pool}-images.idx3-ubyte", idx_bytes(images)))
         paths.append(
-            write(tmp_path / f"{pool}-labels-idx1-ubyte.gz", gzip.compress(idx_bytes(labels)))
+            write(tmp_path / f"emnist-letters-{pool}-images.idx3-ubyte", idx_bytes(images))
+        )
+        paths.append(
+            write(
+                tmp_path / f"emnist-letters-{pool}-labels-idx1-ubyte.gz",
+                gzip.compress(idx_bytes(labels)),
+            )
         )
     drop(visitor, *paths)
     own = previewed(visitor)
@@ -150,7 +156,8 @@ def test_emnists_idx_files_can_be_transposed_and_keep_their_test_split(visitor, 
     stored = pixels(own.locator("canvas").first)[:, 0].reshape(8, 8)
     visitor.field("Orientation").select_option("transpose")
     assert (pixels(previewed(visitor).locator("canvas").first)[:, 0] == stored.T.ravel()).all()
-    file = keep(visitor)[1]
+    name, file = keep(visitor)
+    assert re.fullmatch(r"emnist-letters-\w{6}\.dlab", name)
     assert open_dataset(str(file)).manifest.pools.test.size == 26
     assert same_data(file, Imported(*paths, orientation="transpose"))
 

@@ -1,7 +1,9 @@
 """One import: read the files once, preview them under changing options, and build the dataset."""
 
 import contextlib
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -48,7 +50,11 @@ class Importer(contextlib.ExitStack):
 
     @property
     def name(self) -> str:
-        return self.given[0].path.parts[0].split(".")[0] or "dataset"
+        """The given file's or folder's; of several, the words that all their names begin with."""
+        stems = {file.path.parts[0].split(".")[0] for file in self.given if not file.pool}
+        places = zip(*(re.split("([-_ ])", stem) for stem in stems), strict=False)
+        shared = takewhile(lambda words: len(set(words)) == 1, places)
+        return "".join(words[0] for words in shared).rstrip("-_ ") or "dataset"
 
     async def preview(self, options: Options, host: Host) -> Preview:
         """Decodes only the image files that it shows."""

@@ -1,9 +1,8 @@
 // The confusion matrix. Each cell filters the gallery.
 import { useMemo, useState } from "preact/hooks";
-import { confusion } from "../../storage/outputs";
 import { plural, whole } from "../format";
 import { Help } from "../parts/Help";
-import type { Sheet } from "./answers";
+import { rightPerClass, type Sheet } from "./answers";
 import type { FilterProps } from "./PerClass";
 
 const MOST_CLASSES = 26;
@@ -19,27 +18,24 @@ const MOVES: Record<string, [down: number, right: number]> = {
   End: [0, MOST_CLASSES],
 };
 
-/** All classes; or, of too many, those of the most frequent mistakes. */
-function listedClasses({ classes, labels, answers }: Sheet): number[] {
-  const mistakes = new Map<number, number>();
+/** Of all classes; or, of too many, of those in the most frequent mistakes. */
+function matrixOf(sheet: Sheet) {
+  const { classes, labels, answers } = sheet;
+  const pairs = new Map<number, number>();
   labels.forEach((label, index) => {
     const pair = label * classes.length + answers.predictions[index];
-    if (answers.predictions[index] !== label) mistakes.set(pair, (mistakes.get(pair) ?? 0) + 1);
+    pairs.set(pair, (pairs.get(pair) ?? 0) + 1);
   });
-  const confused = [...mistakes]
-    .sort((a, b) => b[1] - a[1])
-    .flatMap(([pair]) => [Math.floor(pair / classes.length), pair % classes.length]);
-  return [...new Set([...confused, ...classes.keys()])]
-    .slice(0, MOST_CLASSES)
-    .sort((a, b) => a - b);
-}
-
-function matrixOf(sheet: Sheet) {
-  const listed = listedClasses(sheet);
-  const all = confusion(sheet.labels, sheet.answers.predictions, sheet.classes.length);
-  const counts = listed.map((label) => listed.map((predicted) => all[label][predicted]));
+  const chosen = new Set<number>();
+  for (const [pair] of [...pairs].sort((a, b) => b[1] - a[1])) {
+    const [label, predicted] = [Math.floor(pair / classes.length), pair % classes.length];
+    if (label !== predicted) chosen.add(label).add(predicted);
+  }
+  const listed = [...new Set([...chosen, ...classes.keys()])].slice(0, MOST_CLASSES);
+  listed.sort((a, b) => a - b);
+  const counts = listed.map((row) => listed.map((at) => pairs.get(row * classes.length + at) ?? 0));
   const worst = Math.max(1, ...counts.flatMap((row, index) => row.toSpliced(index, 1)));
-  return { listed, counts, worst, totals: listed.map((each) => all[each].reduce((a, b) => a + b)) };
+  return { listed, counts, worst, totals: rightPerClass(sheet, labels) };
 }
 
 export function Confusion({ sheet, filter, onFilter }: FilterProps) {
@@ -59,7 +55,7 @@ export function Confusion({ sheet, filter, onFilter }: FilterProps) {
     const what = right ? "right" : `taken for ${names[column]}`;
     const text = `${names[row]} ${what}: ${plural(count, "example")}`;
     // Mistakes have their own scale, or beside the diagonal they could not be seen.
-    const shade = count && (right ? count / totals[row] : 0.1 + (0.9 * count) / worst);
+    const shade = count && (right ? count / totals[label] : 0.1 + (0.9 * count) / worst);
     return (
       <td>
         <button
@@ -90,7 +86,7 @@ export function Confusion({ sheet, filter, onFilter }: FilterProps) {
         <table
           class="inspect-matrix"
           aria-label="Confusion matrix"
-          data-named={names.some((name) => name.length > 2)}
+          data-turned={names.length > 4 && names.some((name) => name.length > 2)}
           style={{ "--classes": listed.length }}
           onKeyDown={move}
         >

@@ -86,6 +86,11 @@ export function Gallery({ sheet, examples, filter, onFilter }: Props) {
         )}
       </div>
       {examples.error && <p class="notice">The test examples are not drawn. {examples.error}</p>}
+      {examples.value?.manifest.standardization && (
+        <p class="muted small">
+          A square for each feature: orange above its training mean, blue below.
+        </p>
+      )}
       <div class="inspect-split">
         <div class="stack" ref={frame}>
           {chosen === undefined ? (

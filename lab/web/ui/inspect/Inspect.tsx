@@ -9,7 +9,7 @@ import { Contained, Waiting } from "../parts/Lazy";
 import { plans, rows, rowsInOrder } from "../state/runs";
 import { inspected, type LoadedModel, panel, scopeRows } from "../state/view";
 import { TERMS } from "../terms";
-import { baselineOf, isUnchanged, peersOf } from "./baseline";
+import { baselineTest, isUnchanged, peersOf } from "./baseline";
 import { Inspection } from "./Inspection";
 import { loadFile, loadRun, nameOf, type Subject } from "./subject";
 import "./inspect.css";
@@ -57,9 +57,10 @@ function Chosen({ source }: { source: Source }) {
   );
   const [hash, all] = [(row ?? own.value)?.test?.hash, rowsInOrder.value];
   const peers = useMemo(() => peersOf(hash, all, row), [hash, all, row]);
-  const baseline = useTask(async () => row && baselineOf(row, peers), [row, peers.length]);
-  const besideId = choice?.source === source ? choice.beside : baseline.value?.id;
-  const besideRow = peers.find((each) => each.id === besideId);
+  const baseline = useTask(async () => row && baselineTest(row), [row]);
+  const besideRow = peers.find((each) =>
+    choice?.source === source ? each.id === choice.beside : baseline.value?.(each),
+  );
   const beside = useTask(
     async () => besideRow && loadRun(besideRow, endpoint),
     [besideRow, endpoint],

@@ -6,7 +6,7 @@ import { usePages } from "../parts/Pager";
 import { type Filter, nounOf, rightPerClass, type Sheet } from "./answers";
 import { BarHeadings, Bars } from "./Bars";
 
-const PAGE_CLASSES = 13;
+const PAGE_CLASSES = 12;
 
 export interface FilterProps {
   sheet: Sheet;

@@ -2,6 +2,7 @@
 import type { Spec } from "../../generated/core";
 import { infer } from "../../lab";
 import { networkOf } from "../../run/network";
+import { nextTask } from "../../run/pacer";
 import { scoreLogits } from "../../run/scores";
 import { outputsOf } from "../../storage/outputs";
 
@@ -26,7 +27,7 @@ export interface TestSet {
 }
 
 /** The most that the page's own thread copies, and scores, in one task. */
-const [PART_BYTES, PART_LOGITS] = [8_000_000, 100_000];
+const [PART_BYTES, PART_LOGITS] = [4_000_000, 50_000];
 
 /** `kept` says which branches run. */
 export async function answer(
@@ -46,6 +47,7 @@ export async function answer(
   const answers = { predictions: [] as number[], errors: 0, loss: 0, outputs };
   for (let start = 0; start < count; start += rows) {
     const end = Math.min(count, start + rows);
+    await nextTask();
     const part = features.slice(start * inputs, end * inputs);
     const [logits] = await infer(network, weights, part, [kept], signal);
     if (!logits.every(Number.isFinite)) throw new Error("the model's outputs are not finite");
@@ -55,6 +57,7 @@ export async function answer(
     answers.loss += (score.loss * (end - start)) / count;
     outputs.set(outputsOf(network.loss, logits, classes), start * classes);
   }
+  await nextTask();
   return answers;
 }
 

@@ -4,6 +4,7 @@ import { messageOf } from "../../errors";
 import { DEFAULT_SPEC, type Manifest, type RunRecord, type Spec } from "../../generated/core";
 import { examples, manifestOf } from "../../lab";
 import type { Endpoint } from "../../run/job";
+import { nextTask } from "../../run/pacer";
 import { withStorage } from "../../storage/client";
 import { type RunRow, WEIGHT_BUDGET_BYTES } from "../../storage/types";
 import { whole } from "../format";
@@ -42,6 +43,7 @@ export async function loadRun(row: RunRow, endpoint: Endpoint): Promise<Subject>
   const [record, outputs, weights] = await withStorage((api) =>
     Promise.all([api.record(row.id), api.outputs(row.id, endpoint), api.weights(row.id, endpoint)]),
   );
+  await nextTask(); // taking those in was work enough for one task
   const { spec, data, test } = record;
   const [name, id] = [row.arm || "run", `${row.plan}/${row.name}`];
   const subject: Subject = { name, id, spec, endpoint, stored: row.id, record, ...data };

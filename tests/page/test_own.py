@@ -302,7 +302,7 @@ def test_a_thousand_classes(visitor, tmp_path, axe_findings):
     visitor.field("Seeds").fill("1")
     visitor.run()
     panel = inspect(visitor, "drop 1+2+3+4, seed 201")
-    expect(panel).to_contain_text("The 26 most confused of 1,000 classes")
+    expect(panel).to_contain_text("The 16 most confused of 1,000 classes")
     expect(panel.locator(".inspect-detail tbody tr")).to_have_count(10)
     visitor.field("True class").select_option(label="a rather long name of class 999")
     assert len(tiles(panel)) == 1

@@ -7,7 +7,7 @@ from depthlab.bench.suites import SUITES
 from depthlab.errors import LabError
 from depthlab.paths import IN_CHECKOUT
 
-NAMES = [*SUITES, "page", "soak"]
+NAMES = [*SUITES, "page", "import", "soak"]
 DEFAULT = [name for name in SUITES if name != "width"]
 
 
@@ -17,7 +17,9 @@ def command(
         typer.Argument(help=f"Of {', '.join(NAMES)}. By default, {', '.join(DEFAULT)}."),
     ] = None,
     only: Annotated[list[str] | None, typer.Option(help="Just the row of this name.")] = None,
-    rounds: Annotated[int | None, typer.Option(min=1, help="By default 7; for page, 3.")] = None,
+    rounds: Annotated[
+        int | None, typer.Option(min=1, help="By default 7; for page and import, 3.")
+    ] = None,
     minutes: Annotated[float, typer.Option(min=0, help="The length of soak.")] = 30,
 ) -> None:
     """Time the engines beside jax-js, TensorFlow.js and native PyTorch; time or soak the page."""
@@ -36,6 +38,10 @@ def command(
         from depthlab.bench.page import time_page
 
         time_page(only or [], rounds or 3)
+    if "import" in chosen:
+        from depthlab.bench.own import time_imports
+
+        time_imports(only or [], rounds or 3)
     if "soak" in chosen:
         from depthlab.bench.soak import soak
 

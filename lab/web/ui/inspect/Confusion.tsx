@@ -5,7 +5,8 @@ import { Help } from "../parts/Help";
 import { rightPerClass, type Sheet } from "./answers";
 import type { FilterProps } from "./PerClass";
 
-const MOST_CLASSES = 26;
+/** The alphabet fits whole. Of more classes, a few are enough to show the mistakes. */
+const [MOST_CLASSES, FEW_CLASSES] = [26, 16];
 const HELP =
   "A row is the true class and a column the predicted one. Press a cell to see its examples " +
   "above; the arrow keys move between cells.";
@@ -31,8 +32,9 @@ function matrixOf(sheet: Sheet) {
     const [label, predicted] = [Math.floor(pair / classes.length), pair % classes.length];
     if (label !== predicted) chosen.add(label).add(predicted);
   }
-  const listed = [...new Set([...chosen, ...classes.keys()])].slice(0, MOST_CLASSES);
-  listed.sort((a, b) => a - b);
+  const listed = [...new Set([...chosen, ...classes.keys()])]
+    .slice(0, classes.length > MOST_CLASSES ? FEW_CLASSES : undefined)
+    .sort((a, b) => a - b);
   const counts = listed.map((row) => listed.map((at) => pairs.get(row * classes.length + at) ?? 0));
   const worst = Math.max(1, ...counts.flatMap((row, index) => row.toSpliced(index, 1)));
   return { listed, counts, worst, totals: rightPerClass(sheet, labels) };

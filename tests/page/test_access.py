@@ -81,7 +81,7 @@ def test_a_running_plan_on_a_phone_with_reduced_motion(visitor, axe_findings):
     visitor.start()
     expect(page.locator(".diagram .dropped").first).to_be_visible()
     assert page.evaluate("document.getAnimations().length") == 0
-    expect(page.locator(".diagram .layer").first).to_have_css("transition-duration", "0s")
+    expect(page.locator("html")).to_have_css("scroll-behavior", "auto")
     assert page.evaluate(OVERFLOW) == 0
     visitor.button("Stop").click()
     visitor.wait_for_end()

@@ -177,7 +177,7 @@ def test_a_stopped_study_goes_on_without_training_anything_twice(visitor):
 
 
 def test_a_bad_study_file_names_its_fault(visitor):
-    set_up(visitor, plan="study", study="", study_file="[base]\nepoch = 3")
+    set_up(visitor, plan="study", study_file="[base]\nepoch = 3")
     expect(visitor.page.locator(".stage [role=alert]")).to_contain_text("epoch")
     expect(visitor.button("Run")).to_be_disabled()
     visitor.upload("Open a study file…", file("wide.toml", "seeds = [1]".encode("utf-16")))

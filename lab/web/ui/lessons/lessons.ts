@@ -29,7 +29,7 @@ export const LESSONS: Lesson[] = [
     steps: [
       "Press Run and watch the diagram. A hollow branch is dropped in that step: its bypass carries the signal, and its weights rest.",
       "Read the findings. What did dropping cost in accuracy, and what did it save in time?",
-      "Under Runs, open a baseline run and choose “Try all 16”. Do the same for a run that dropped branches. Which network survives the loss of a branch?",
+      "Under Runs, open a baseline run and choose “Try all 16 masks”. Do the same for a run that dropped branches. Which network survives the loss of a branch?",
     ],
     formulas: [
       ["h ← relu(h + (W h + b) / (1 − p))", "The branch is kept, with chance 1 − p."],

@@ -1,7 +1,7 @@
 // Beside Run, where the visitor is looking when a plan ends: its answer in a few words.
 import type { Analysis, Finding } from "../../generated/page";
 import { Verdict } from "../findings/Verdict";
-import { plural } from "../format";
+import { percent, plural } from "../format";
 import { Waiting } from "../parts/Lazy";
 import { findings } from "../state/findings";
 import { lastPlan } from "../state/live";
@@ -16,11 +16,20 @@ const TOPICS: Partial<Record<Finding["topic"], string>> = {
 export function Outcome() {
   if (lastPlan.value?.id !== scope.value) return null;
   const { value, loading } = findings.value;
+  const lone = scopeRows.value.length === 1 && scopeRows.value[0].test;
   const diverged = scopeRows.value.filter((row) => row.status === "diverged").length;
   return (
     <div class="row outcome-line" id="outcome">
-      {loading && <Waiting>Analysing</Waiting>}
-      {value && <Answer analysis={value.analysis} />}
+      {lone ? (
+        <span>
+          Test accuracy <b>{percent(lone.selected.accuracy)}</b> at the selected checkpoint,{" "}
+          <b>{percent(lone.final.accuracy)}</b> at the final one
+        </span>
+      ) : value ? (
+        <Answer analysis={value.analysis} />
+      ) : (
+        loading && <Waiting>Analysing</Waiting>
+      )}
       {diverged > 0 && (
         <span class={scopePlan.value?.study ? "muted" : "error"}>
           {plural(diverged, "run")} diverged
@@ -34,16 +43,7 @@ export function Outcome() {
 }
 
 function Answer({ analysis }: { analysis: Analysis }) {
-  const [arms, compared] = [Object.values(analysis.arms), Object.keys(analysis.comparisons)];
-  const { selected_accuracy, final_accuracy } = arms[0] ?? {};
-  if (arms.length === 1 && selected_accuracy && final_accuracy) {
-    return (
-      <span>
-        Test accuracy <b>{selected_accuracy.mean.toFixed(2)}%</b> at the selected checkpoint,{" "}
-        <b>{final_accuracy.mean.toFixed(2)}%</b> at the final one
-      </span>
-    );
-  }
+  const compared = Object.keys(analysis.comparisons);
   if (compared.length > 1) return <span>{compared.length} comparisons are ready</span>;
   if (!compared.length) return <span>{plural(scopeRows.value.length, "run")} ended</span>;
   return (

@@ -83,6 +83,7 @@ export function readLink(link: string): { setup: Setup; framing: Framing; proble
       problems.push(`${name}: "${text.slice(0, 40)}" is not one of its values`);
     }
   }
+  if (given.study_file) given.study ??= "";
   const { hide, lesson, panel, panel_state, ...setup } = { ...DEFAULTS, ...given };
   const fitted = withWidths(setup.hidden, given);
   for (const name of ["droppable", "rates", "order"] as const) {

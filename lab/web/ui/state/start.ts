@@ -40,13 +40,12 @@ export async function goOn(plan: StoredPlan): Promise<void> {
 }
 
 async function conduct(session: Session, work: () => Promise<string>): Promise<void> {
-  const done = Promise.resolve().then(work).catch(messageOf);
-  // The findings will need Python; they report it if it fails to load.
-  python.call("depthlab.page.findings.ready").catch(() => {});
-  await session.end(await done);
+  await session.end(await Promise.resolve().then(work).catch(messageOf));
 }
 
 async function runJobs(session: Session, jobs: Job[], finished: RunRow[]): Promise<string> {
+  // The findings will need Python, and report it if it fails to load. A lone run has every core.
+  if (jobs.length > 1) python.call("depthlab.page.findings.ready").catch(() => {});
   const names = new Set(finished.map((row) => row.name));
   const queue = jobs.filter((job) => !names.has(job.name)).values();
   const slot = async () => {

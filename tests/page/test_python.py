@@ -18,6 +18,11 @@ STRETCH_TIMERS = """() => {
   globalThis.setTimeout = (action, ms) => original(action, ms >= 500 ? 100 * ms : ms);
   globalThis.restoreTimers = () => void (globalThis.setTimeout = original);
 }"""
+DROP_FILE = """code => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([code], "dropped.py"));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
 
 
 class Panel:
@@ -176,9 +181,12 @@ def test_code_from_a_link_or_a_file_waits_for_run(panel, tmp_path):
     panel.visitor.upload("Open…", tmp_path / "sent.py")
     expect(panel.editor).to_contain_text("opened")
     expect(warning).to_be_visible()
+    panel.page.evaluate(DROP_FILE, code("dropped in"))
+    expect(panel.editor).to_contain_text("dropped in")
+    expect(warning).to_be_visible()
     # Scripts run in turn, so whatever had started by itself would have trained before this one.
     assert panel.run("print('mine')").startswith("Finished")
-    assert panel.runs_of("linked") == panel.runs_of("opened") == []
+    assert panel.runs_of("linked") == panel.runs_of("opened") == panel.runs_of("dropped in") == []
     panel.root.get_by_label("Script", exact=True).select_option(label="From a link")
     panel.run()
     assert panel.runs_of("linked") == ["completed"]

@@ -11,8 +11,8 @@ export function Attempts({ record }: { record: RunRecord }) {
   return (
     <div class="stack engines">
       <p>
-        Ran on <strong>{engineName(backend)}</strong>: {environment.device}{" "}
-        <span class="muted">({environment.variant})</span>
+        Engine: <strong>{engineName(backend)}</strong> ({environment.variant}).{" "}
+        <span class="muted">Device: {environment.device}.</span>
       </p>
       {attempts.length > 0 && (
         <Scroll label="Engines that were tried">
@@ -23,7 +23,9 @@ export function Attempts({ record }: { record: RunRecord }) {
                 <th scope="col">Outcome</th>
                 <th scope="col">Step</th>
                 <th scope="col">Check took</th>
-                <th scope="col">Reason</th>
+                <th scope="col" class="reason">
+                  Reason
+                </th>
               </tr>
             </thead>
             <tbody>

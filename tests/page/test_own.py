@@ -110,6 +110,15 @@ def run(visitor, plan="compare"):
     return export(visitor)["runs"]
 
 
+def test_fashion_mnist_is_fetched_only_when_chosen(visitor):
+    fetched = "performance.getEntries().filter((each) => each.name.includes('/fashion')).length"
+    expect(visitor.page.get_by_role("img", name="Training example of 0")).to_be_visible()
+    assert visitor.page.evaluate(fetched) == 0
+    visitor.field("Dataset").select_option("fashion-mnist")
+    expect(visitor.page.get_by_role("img", name="Training example of Trouser")).to_be_visible()
+    assert visitor.page.evaluate(fetched) == 1
+
+
 def test_a_spreadsheets_table_with_its_problems_settled_one_by_one(visitor, tmp_path, axe_findings):
     rows = [[n % 2, *row] for n, row in enumerate(table_rows())]
     rows[3][2], rows[5][-1] = "", "yew"

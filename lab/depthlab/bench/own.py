@@ -58,7 +58,7 @@ def measured() -> Iterator[Cost]:
         return resident
 
     def watch() -> None:
-        while not done.wait(0.05):
+        while not done.wait(0.1):
             cost.megabytes = max(cost.megabytes, (sample() - resident_before) / 1e6)
 
     resident_before, cpu_before = sample(), sum(cpu_seconds.values())

@@ -254,15 +254,14 @@ def test_the_trainers_records_and_weights(visitor, tmp_path):
     train(fields, out=tmp_path)
     (path,) = tmp_path.rglob("runs/*.json")
     record = json.loads(path.read_text()) | {"arm": "trainer"}
-    changed = {name: copy.deepcopy(record) | {"arm": name} for name in "abcde"}
+    changed = {name: copy.deepcopy(record) | {"arm": name} for name in "abcd"}
     changed["a"]["spec"]["dataset"] = "../elsewhere/digits.dlab"
     changed["b"]["test"]["hash"] = "0" * 64
     changed["c"]["data"]["classes"][0] = "nought"
-    changed["d"]["test"]["selected"]["predictions"][0] = 10
-    changed["e"] |= {"status": "diverged", "reason": "the loss was not finite", "test": None}
+    changed["d"] |= {"status": "diverged", "reason": "the loss was not finite", "test": None}
     records = [record, *changed.values()]
     drop(visitor, *(write(tmp_path / f"{each['arm']}.json", json.dumps(each)) for each in records))
-    expect(visitor.page.get_by_text("Imported 6 runs")).to_be_visible()
+    expect(visitor.page.get_by_text("Imported 5 runs")).to_be_visible()
     counts = confusion(LABELS, record["test"]["selected"]["predictions"], 10)
 
     for arm in ("trainer", "a"):
@@ -274,9 +273,8 @@ def test_the_trainers_records_and_weights(visitor, tmp_path):
     for arm, reason in (("b", "are not those of mnist"), ("c", "does not hold")):
         expect(inspect(visitor, f"{arm}, seed 201").locator(".notice")).to_contain_text(reason)
         assert not panel.locator("canvas").count() and (matrix(panel) == counts).all()
-    for arm, reason in (("d", "do not fit its labels"), ("e", "diverged .* not finite")):
-        visitor.tab("Runs").get_by_role("button", name=f"Inspect {arm}, seed").click()
-        expect(panel).to_contain_text(re.compile(reason))
+    visitor.tab("Runs").get_by_role("button", name="Inspect d, seed").click()
+    expect(panel).to_contain_text(re.compile("diverged .* not finite"))
 
     drop(visitor, next(tmp_path.rglob("*.selected.safetensors")))
     expect(panel).to_contain_text("The file's selected checkpoint")

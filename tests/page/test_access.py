@@ -68,6 +68,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(visitor, axe_findings, 
     assert axe_findings(page) == []
     for name in ("Lessons", "Share", "Run on a GPU…"):
         visitor.button(name).click()
+        expect(page.get_by_role("dialog")).to_be_visible()
         assert axe_findings(page) == []
         assert page.locator("dialog").evaluate("box => box.scrollWidth <= box.clientWidth")
         visitor.button("Close").click()

@@ -98,6 +98,7 @@ def test_fuzzed_links_give_a_set_up_or_a_clear_error(visitor):
 def test_each_lesson_opens_from_the_list_with_steps_and_formulas(visitor):
     visitor.button("Lessons").click()
     lessons = visitor.page.get_by_role("dialog").get_by_role("link")
+    expect(lessons.first).to_be_visible()
     titles = lessons.locator("b").all_inner_texts()
     assert titles[:3] == [
         "What dropping a branch does",
@@ -118,6 +119,7 @@ def test_each_lesson_opens_from_the_list_with_steps_and_formulas(visitor):
 
 def test_the_checkpoint_lesson_shows_what_it_says(visitor):
     follow(visitor, "lesson=checkpoints&seeds=1&backend=cpu")
+    expect(visitor.page.locator("#lesson-title")).to_contain_text("Selected against final")
     visitor.run()
     baseline = records(visitor)[0]
     selected, final = (baseline["history"][e - 1] for e in (baseline["selected_epoch"], 40))

@@ -44,7 +44,7 @@ def write_generated() -> None:
 def write_service_worker(site: Path) -> None:
     """It may cache only the files whose path changes with their bytes, and the index."""
     hashes = {
-        path: digest
+        path: digest[:16]  # enough to tell builds apart, and the list is fetched before Run
         for path, digest in _hashes(site).items()
         if path == "index.html" or path.startswith(("assets-", "pyodide-")) or ".shard" in path
     }

@@ -1,7 +1,7 @@
 // Offline use, and cross-origin isolation on hosts that send no such headers.
 // Every file but index.html has a hash in its path, so a cached one never goes stale.
 
-/** The SHA-256 of each file of this deployment, by path. The site builder defines it. */
+/** The start of the SHA-256 of each file of this deployment, by path. The site builder defines it. */
 declare const HASHES: Record<string, string>;
 
 interface Lasting extends Event {
@@ -42,7 +42,7 @@ function pathOf(url: string): string {
 async function store(path: string, body: Blob, headers: Headers): Promise<void> {
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await body.arrayBuffer()));
   const hex = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
-  if (hex !== HASHES[path]) throw new Error(`${path} is not of this deployment`);
+  if (!hex.startsWith(HASHES[path])) throw new Error(`${path} is not of this deployment`);
   const type = { "Content-Type": headers.get("Content-Type") ?? "" };
   await (await openCache()).put(scope + path, new Response(body, { headers: type }));
 }

@@ -71,7 +71,7 @@ function Footer() {
 
 export async function startApp(): Promise<void> {
   restoreTheme();
-  followAddress();
+  await followAddress();
   document.getElementById("not-started")?.remove();
   render(<App />, document.body);
   acceptDrops();

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import { LESSONS } from "./lessons/lessons";
 import { Check } from "./parts/controls";
 import { Copyable, Dialog } from "./parts/Dialog";
+import { lessons, loadLessons } from "./state/lessons";
 import { HIDEABLE, readLink, writeLink } from "./state/link";
 import { setup } from "./state/setup";
 import { framing } from "./state/view";
@@ -16,7 +16,10 @@ export function Header() {
       <h1>Depth Lab</h1>
       <p class="muted">Train real networks on this device, and learn whether a change helped.</p>
       <nav class="row" aria-label="Lab">
-        <button type="button" onClick={() => setDialog("lessons")}>
+        <button
+          type="button"
+          onClick={() => loadLessons().then(() => lessons.value.length && setDialog("lessons"))}
+        >
           Lessons
         </button>
         <button type="button" onClick={() => setDialog("share")}>
@@ -39,7 +42,7 @@ function Lessons({ onClose }: { onClose(): void }) {
   return (
     <Dialog title="Lessons" onClose={onClose}>
       <ul class="lessons">
-        {LESSONS.map(({ id, title, summary }) => (
+        {lessons.value.map(({ id, title, summary }) => (
           <li>
             <a href={`#lesson=${id}`} onClick={onClose}>
               <b>{title}</b> <span class="muted">{summary}</span>

@@ -24,6 +24,7 @@ export interface Layout {
 /** The first half stay apart for colour-blind readers. Curves in the second half are dashed. */
 export const PALETTE_SIZE = 16;
 const [LINE, PLOT_HEIGHT, ROW_HEIGHT, EDGE_ROW, MAX_LEGEND] = [18, 180, 30, 10, 24];
+const TICK_SPACING = 64;
 export const SWATCH = 20;
 
 export function colorOf(index: number | null): string {
@@ -84,9 +85,13 @@ export function layOut(chart: Drawable, width: number): Layout {
   const y = scaleOf({ ...chart.y, categories }, values("y"), [bottom, dataTop], 38);
   const labels = y.ticks.reduce((most, tick) => Math.max(most, textWidth(tick.label)), 20);
   const [left, right] = [labels + 10 + (chart.y.label ? LINE : 0), width - 8];
+  const across = (spacing: number) => scaleOf(chart.x, values("x"), [left, right], spacing);
+  const widest = Math.max(0, ...across(TICK_SPACING).ticks.map((tick) => textWidth(tick.label)));
+  // Ticks may come a third closer than asked for.
+  const x = across(Math.max(TICK_SPACING, 1.3 * (widest + 12)));
   return {
     ...{ width, height: bottom + 42, left, right, top, bottom, y, legend },
-    x: scaleOf(chart.x, values("x"), [left, right], 64),
+    x,
     edge: (marker) => top + EDGE_ROW * (edgeColors.indexOf(marker.color) + 0.7),
   };
 }

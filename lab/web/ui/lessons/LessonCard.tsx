@@ -1,12 +1,12 @@
+import { lessons } from "../state/lessons";
 import { NO_FRAMING } from "../state/link";
 import { framing } from "../state/view";
-import { LESSONS } from "./lessons";
 import "./lessons.css";
 
 export function LessonCard() {
-  const index = LESSONS.findIndex((each) => each.id === framing.value.lesson);
+  const index = lessons.value.findIndex((each) => each.id === framing.value.lesson);
   if (index < 0) return null;
-  const [{ title, steps, formulas }, next] = [LESSONS[index], LESSONS.at(index + 1)];
+  const [{ title, steps, formulas }, next] = [lessons.value[index], lessons.value.at(index + 1)];
   const leave = () => {
     framing.value = NO_FRAMING;
   };

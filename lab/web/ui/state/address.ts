@@ -1,6 +1,6 @@
 // The address bar: it sets the page up, and then follows the set-up, so a reload loses nothing.
 import { batch, effect } from "@preact/signals";
-import { LESSONS } from "../lessons/lessons";
+import { lessons, loadLessons } from "./lessons";
 import { readLink, writeLink } from "./link";
 import { lastPlan } from "./live";
 import { notify } from "./notices";
@@ -11,16 +11,18 @@ import { framing, openPanel, panel } from "./view";
 const SETTLE_MS = 200;
 let linked = { setup: setup.peek(), framing: framing.peek() };
 
-function openAddress(): void {
+async function openAddress(): Promise<void> {
+  if (/[#&]lesson=/.test(location.hash) && !lessons.value.length) await loadLessons();
   const link = location.hash.slice(1);
   const parameters = new URLSearchParams(link);
   const id = parameters.get("lesson");
-  const lesson = LESSONS.find((each) => each.id === id);
+  const lesson = lessons.value.find((each) => each.id === id);
   // A link with a version is whole. One that only names a lesson starts from the lesson's settings.
   const { problems, ...read } = readLink(
     lesson && !parameters.has("v") ? `${lesson.link}&${link}` : link,
   );
-  if (id && !lesson) problems.push(`lesson: there is none named "${id.slice(0, 40)}"`);
+  if (id && !lesson && lessons.value.length)
+    problems.push(`lesson: there is none named "${id.slice(0, 40)}"`);
   if (problems.length) {
     notify(`Part of this link was not used. ${problems.slice(0, 5).join("; ")}.`, "error");
   }
@@ -33,8 +35,8 @@ function openAddress(): void {
   else panel.value = "runs";
 }
 
-export function followAddress(): void {
-  openAddress();
+export async function followAddress(): Promise<void> {
+  await openAddress();
   addEventListener("hashchange", openAddress);
   effect(() => {
     const now = { setup: setup.value, framing: framing.value };

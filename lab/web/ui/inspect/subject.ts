@@ -49,13 +49,7 @@ export async function loadRun(row: RunRow, endpoint: Endpoint): Promise<Subject>
   const subject: Subject = { name, id, spec, endpoint, stored: row.id, record, ...data };
   if (weights) subject.model = modelOf(subject, weights);
   if (test) {
-    const [{ labels, hash }, { predictions, loss }] = [test, test[endpoint]];
-    const named = (label: number) => label >= 0 && label < data.classes.length;
-    const paired = labels.length > 0 && predictions.length === labels.length;
-    if (!paired || !labels.every(named) || !predictions.every(named)) {
-      throw new Error("its predictions do not fit its labels and classes");
-    }
-    const errors = labels.filter((label, index) => label !== predictions[index]).length;
+    const [{ labels, hash }, { predictions, errors, loss }] = [test, test[endpoint]];
     subject.test = { labels, hash, answers: { predictions, errors, loss, outputs } };
   }
   return subject;

@@ -3,33 +3,22 @@
 import math
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
-from depthlab import streams
 from depthlab.spec import Spec
-from reference.model import Layer, Network, raw_form
+from reference.model import Layer, Network
 
 
 class ConvolutionalNetwork(Network):
     def __init__(self, spec: Spec, shape: Sequence[int], classes: int) -> None:
         """`shape` is one image's height, width and channels."""
-        self.spec, self.shape, self.classes = spec, shape, classes
-        fan_ins = [9 * channels for channels in (shape[2], *spec.hidden[:-1])] + [spec.hidden[-1]]
-        widths = [*spec.hidden, classes]
-        sizes = [(fan_in + 1) * width for fan_in, width in zip(fan_ins, widths, strict=True)]
-        uniform = torch.from_numpy(streams.uniforms(spec.seed, 0, sum(sizes))).split(sizes)
-        normal = torch.from_numpy(streams.normals(spec.seed, sum(sizes))).split(sizes)
-        self.layers = []
-        for index, (fan_in, u, z) in enumerate(zip(fan_ins, uniform, normal, strict=True)):
-            if spec.parameterization == "standard":
-                self.layers.append(Layer((2 * u - 1) / math.sqrt(fan_in), fan_in, 1.0, 1.0))
-            else:
-                sigma, g, c = raw_form(spec, fan_in, readout=index == len(spec.hidden))
-                self.layers.append(Layer(sigma * z, fan_in, g, c))
-        groups = [{"params": each.parameters(), "lr": spec.lr * each.rate} for each in self.layers]
-        self.optimizer = torch.optim.SGD(groups, momentum=spec.momentum)
+        super().__init__(spec, shape[2], classes)
+        self.shape = shape
+
+    def fan_ins(self, inputs: int) -> list[int]:
+        *convolutions, readout = super().fan_ins(inputs)
+        return [*(9 * channels for channels in convolutions), readout]
 
     def logits(
         self, features: Tensor, gains: Sequence[float | None], dropout_seed: int | None = None

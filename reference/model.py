@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -42,9 +41,12 @@ class Layer(nn.Module):
 class Network:
     def __init__(self, spec: Spec, inputs: int, classes: int) -> None:
         self.spec, self.classes = spec, classes
-        self.layers = _initial_layers(spec, (inputs, *spec.hidden, classes))
+        self.layers = _initial_layers(spec, self.fan_ins(inputs), (*spec.hidden, classes))
         groups = [{"params": each.parameters(), "lr": spec.lr * each.rate} for each in self.layers]
         self.optimizer = torch.optim.SGD(groups, momentum=spec.momentum)
+
+    def fan_ins(self, inputs: int) -> list[int]:
+        return [inputs, *self.spec.hidden]
 
     def logits(
         self, features: Tensor, gains: Sequence[float | None], dropout_seed: int | None = None
@@ -120,16 +122,15 @@ class Network:
         return torch.cat([part.flatten() for part in parts])
 
 
-def _initial_layers(spec: Spec, widths: Sequence[int]) -> list[Layer]:
-    sizes = [(fan_in + 1) * width for fan_in, width in pairwise(widths)]
+def _initial_layers(spec: Spec, fan_ins: Sequence[int], widths: Sequence[int]) -> list[Layer]:
+    sizes = [(fan_in + 1) * width for fan_in, width in zip(fan_ins, widths, strict=True)]
     if spec.parameterization == "standard":
         draws = torch.from_numpy(streams.uniforms(spec.seed, 0, sum(sizes))).split(sizes)
-        pairs = zip(draws, widths, strict=False)
+        pairs = zip(draws, fan_ins, strict=True)
         return [Layer((2 * u - 1) / math.sqrt(fan_in), fan_in, 1.0, 1.0) for u, fan_in in pairs]
     layers = []
-    for index, z in enumerate(
-        torch.from_numpy(streams.normals(spec.seed, sum(sizes))).split(sizes)
-    ):
-        sigma, g, c = raw_form(spec, widths[index], readout=index == len(sizes) - 1)
-        layers.append(Layer(sigma * z, widths[index], g, c))
+    draws = torch.from_numpy(streams.normals(spec.seed, sum(sizes))).split(sizes)
+    for index, (z, fan_in) in enumerate(zip(draws, fan_ins, strict=True)):
+        sigma, g, c = raw_form(spec, fan_in, readout=index == len(sizes) - 1)
+        layers.append(Layer(sigma * z, fan_in, g, c))
     return layers

@@ -13,6 +13,10 @@ import { baselineTest, isUnchanged, peersOf } from "./baseline";
 import { Inspection } from "./Inspection";
 import { loadFile, loadRun, nameOf, type Subject } from "./subject";
 import "./inspect.css";
+import "./branches.css";
+import "./gallery.css";
+import "./classes.css";
+import "./pad.css";
 
 /** The table of runs reaches the others. */
 const MOST_LISTED = 200;

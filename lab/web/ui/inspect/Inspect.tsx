@@ -2,6 +2,7 @@
 import { useId, useMemo, useRef, useState } from "preact/hooks";
 import type { Endpoint } from "../../run/job";
 import type { RunRow } from "../../storage/types";
+import { colorOf } from "../chart/layout";
 import { Field, Segments } from "../parts/controls";
 import { Help } from "../parts/Help";
 import { useTask } from "../parts/hooks";
@@ -77,7 +78,7 @@ function Chosen({ source }: { source: Source }) {
 
   const first = Math.max(0, all.indexOf(source as RunRow) - MOST_LISTED / 2);
   return (
-    <div class="inspect stack">
+    <div class="inspect stack" style={{ "--own": colorOf(row?.color ?? 0) }}>
       <div class="inspect-choice">
         <RunSelect
           label="Run"

@@ -10,7 +10,7 @@ from depthlab_trainer import train
 from depthlab_trainer.steps.eager import EagerStep
 from depthlab_trainer.steps.graphs import GraphedStep
 from depthlab_trainer.steps.manual import ManualStep
-from depthlab_trainer.steps.products import OneDnnProducts, Products
+from depthlab_trainer.steps.products import ColumnProducts, OneDnnProducts, Products
 from reference.cnn import ConvolutionalNetwork
 from reference.run import epoch_losses
 from tests.trainer.support import (
@@ -32,6 +32,7 @@ def onednn_in_small_tiles(state):
 PATHS = {
     "eager": EagerStep,
     "manual": lambda state: ManualStep(state, Products(state.spec)),
+    "manual-columns": lambda state: ManualStep(state, ColumnProducts(state.spec)),
     "onednn": lambda state: ManualStep(state, OneDnnProducts(state.spec)),
     "onednn-tiled": onednn_in_small_tiles,
     "replayed": lambda state: GraphedStep(PATHS["manual"](state), ReplayRecorder()),

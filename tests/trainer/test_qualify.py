@@ -106,7 +106,7 @@ def test_a_replayed_run_equals_an_unreplayed_one(monkeypatch):
 
 def test_a_failing_path_is_recorded_and_passed_over(monkeypatch):
     monkeypatch.setattr(qualify, "fast_paths", lambda *_: ["graph", "manual"])
-    monkeypatch.setattr(paths, "Products", WrongMomentum)
+    monkeypatch.setattr(paths, "ColumnProducts", WrongMomentum)
     record = train(TINY, epochs=1)
     assert (record.status, record.environment.variant) == ("completed", "eager")
     assert [(each.backend, each.passed) for each in record.attempts] == [

@@ -7,7 +7,7 @@ from depthlab_trainer.device import Device
 from depthlab_trainer.steps.eager import EagerStep
 from depthlab_trainer.steps.graphs import CudaRecorder, GraphedStep
 from depthlab_trainer.steps.manual import ManualStep
-from depthlab_trainer.steps.products import OneDnnProducts, Products
+from depthlab_trainer.steps.products import ColumnProducts, OneDnnProducts, Products
 from depthlab_trainer.steps.state import State, Step
 
 
@@ -17,9 +17,9 @@ def fast_paths(spec: Spec, device: Device) -> list[str]:
         return ["graph"] if device.is_cuda else []
     if device.is_cuda:
         return ["graph-triton", "graph", "manual"]
-    is_recent_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     has_onednn = torch.backends.mkldnn.is_available()
-    return ["onednn", "manual"] if is_recent_x86 and has_onednn else ["manual"]
+    return ["onednn", "manual"] if has_avx512 and has_onednn else ["manual"]
 
 
 def make_step(path: str, state: State, device: Device) -> Step:
@@ -34,5 +34,5 @@ def make_step(path: str, state: State, device: Device) -> Step:
 
         step = ManualStep(state, TritonProducts(spec, device.tf32))
     else:
-        step = ManualStep(state, Products(spec))
+        step = ManualStep(state, Products(spec) if device.is_cuda else ColumnProducts(spec))
     return GraphedStep(step, CudaRecorder()) if path.startswith("graph") else step

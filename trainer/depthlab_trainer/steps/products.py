@@ -25,8 +25,7 @@ class Products:
 
     def update(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
         """Gradient, momentum, step and shrinkage."""
-        layer.weight_momentum.addmm_(dz.t(), x, beta=self.momentum)
-        self._accumulate(dz.sum(0), layer.bias_momentum)
+        self._accumulate_gradients(layer, dz, x)
         layer.parameters.sub_(layer.momentum, alpha=layer.lr)
         self.shrink(layer)
 
@@ -34,8 +33,36 @@ class Products:
         if self.keep != 1:
             layer.parameters.mul_(self.keep)
 
+    def _accumulate_gradients(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
+        layer.weight_momentum.addmm_(dz.t(), x, beta=self.momentum)
+        self._accumulate(dz.sum(0), layer.bias_momentum)
+
     def _accumulate(self, gradient: Tensor, v: Tensor) -> Tensor:
         return torch.add(gradient, v, alpha=self.momentum, out=v)
+
+
+class ColumnProducts(Products):
+    """Activations lie column by column. MKL is faster with the weights as the first factor.
+
+    A narrow head goes the other way round, or its rounding would depend on the thread count.
+    """
+
+    def forward(self, layer: LayerState, x: Tensor) -> Tensor:
+        if layer.bias.shape[0] < VECTOR:
+            return super().forward(layer, x)
+        return layer.weight.mm(x.t()).t().add_(layer.bias)
+
+    def input_gradient(self, layer: LayerState, dz: Tensor) -> Tensor:
+        return layer.weight.t().mm(dz.t()).t()
+
+    def _accumulate_gradients(self, layer: LayerState, dz: Tensor, x: Tensor) -> None:
+        examples, outputs = dz.shape
+        if outputs < VECTOR:
+            self._accumulate(x.t().mm(dz).t(), layer.weight_momentum)
+            self._accumulate(dz.sum(0), layer.bias_momentum)
+        else:
+            layer.weight_momentum.addmm_(by_unit := dz.t(), x, beta=self.momentum)
+            layer.bias_momentum.addmv_(by_unit, _ones(examples), beta=self.momentum)
 
 
 class OneDnnProducts(Products):
@@ -77,6 +104,11 @@ class OneDnnProducts(Products):
         """a @ b.T + bias"""
         result: Tensor = self._linear(a, b, bias, "none", [], "")
         return result
+
+
+@cache
+def _ones(count: int) -> Tensor:
+    return torch.ones(count, dtype=torch.float32, device="cpu")
 
 
 @cache

@@ -55,15 +55,17 @@ def _against_jax(name: str, fields: dict[str, Any], **more: Any) -> Row:
 
 SUITES: dict[str, list[Row]] = {
     "cpu": [
-        Row("tiny", {"preset": "tiny"}, OURS + CPU_PEERS, {"jax-js": 6, "PyTorch": 1}),
+        Row("tiny", {"preset": "tiny"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 6, "PyTorch": 1}),
         Row(
             "small",
             SMALL,
-            OURS + CPU_PEERS + TFJS_CPU,
+            OURS + OURS_ALONE + CPU_PEERS + TFJS_CPU,
             {"jax-js": 6, "PyTorch": 1, "TF.js CPU": 100},
         ),
         Row("wide", {"preset": "wide"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 5}),
         Row("full", {"preset": "full"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 5}),
+        # Its first steps leave three quarters of the units active; from about step 100, under half.
+        Row("full, step 200", {"preset": "full"}, OURS + JAX, {"jax-js": 5}, steps_before=200),
         # With no zero to skip, this one shows how near the kernels come to the peak.
         Row("dense stem", {"hidden": [256], "lr": 0.003}, OURS_ALONE, data="dense-images"),
         Row("full, drop 0.5", {"preset": "full", "drop": [0.5] * 4}, OURS + OURS_ALONE),

@@ -28,7 +28,7 @@ from depthlab.kernels.wasm.wat import (
 from depthlab.streams import INCREMENT
 
 # The tiles that one sweep over the examples uses must stay in a 32 KiB first-level cache.
-TILES_PER_SWEEP = 3
+TILES_PER_SWEEP = 2
 ZERO = const(0, "v128")
 
 

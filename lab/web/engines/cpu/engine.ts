@@ -10,7 +10,7 @@ import { CpuModel } from "./model";
 import { startTeam } from "./team";
 
 /** Below this many multiply-adds in a forward pass, threads wait more than they work. */
-const WORK_PER_THREAD = 12e6;
+const WORK_PER_THREAD = 9e6;
 
 export async function cpuEngine(): Promise<Engine> {
   // Safari rejects a whole module for one relaxed opcode, so there are two builds.

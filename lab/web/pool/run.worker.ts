@@ -1,5 +1,5 @@
 // A worker of the pool. It does one thing at a time.
-import { expose, transfer } from "comlink";
+import { expose, type Remote, releaseProxy, transfer } from "comlink";
 import { Dataset, type ShardSource } from "../data/dataset";
 import type { Backend } from "../engines/engine";
 import { loadEngine } from "../engines/load";
@@ -36,6 +36,8 @@ const api = {
       dataset: new Dataset(manifest, caller),
       report: (progress) => caller.report?.(progress),
     });
+    // Or its message port would stay open on both sides until this worker collects garbage.
+    (caller as Remote<Caller>)[releaseProxy]();
     const arrays = [result.weights, result.testLogits].flatMap((pair) => Object.values(pair ?? {}));
     return transfer(result, [...new Set(arrays.map((array) => array.buffer as ArrayBuffer))]);
   },

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 import psutil
+from playwright.sync_api import Page
 
 from depthlab.bench.page import new_profile
 from depthlab.errors import LabError
@@ -13,6 +14,17 @@ from depthlab.visitor import Visitor, link
 
 ALLOWED_GROWTH = 0.1
 LEAST_CYCLES = 8
+# Left alone, Chromium lets ever more garbage wait, which would look like a leak.
+CYCLES_PER_COLLECTION = 10
+
+
+def collect_garbage(page: Page) -> None:
+    """In the page and its workers, and as a system short of memory would have it done."""
+    session = page.context.new_cdp_session(page)
+    session.send("Memory.simulatePressureNotification", {"level": "critical"})
+    session.send("HeapProfiler.collectGarbage")
+    session.detach()
+    page.wait_for_timeout(1000)
 
 
 def browser_megabytes() -> float:
@@ -56,6 +68,8 @@ def _cycles(visitor: Visitor, seconds: float, reload: bool) -> Iterator[float]:
         visitor.findings()
         if failures := visitor.page.locator("main .error, .toast.error").all_inner_texts():
             raise LabError(f"in cycle {cycle + 1}, the page said: {failures[0]}")
+        if cycle % CYCLES_PER_COLLECTION == 0:
+            collect_garbage(visitor.page)
         yield browser_megabytes()
 
 

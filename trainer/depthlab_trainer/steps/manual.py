@@ -45,7 +45,8 @@ class ManualStep(Step):
             if self.slope != 1:
                 d_sum *= self.slope
             if gain is None:
-                dh = functional.pad(d_sum, (0, x.shape[1] - width))
+                dh = torch.zeros_like(x)  # by row or by column, as the products lay it out
+                dh.narrow(1, 0, width).copy_(d_sum)
                 products.shrink(layer)
                 continue
             dz = d_sum * gain if isinstance(gain, Tensor) else d_sum
@@ -69,7 +70,7 @@ class ManualStep(Step):
         activations = [h]
         for index, (layer, gain, width) in enumerate(zip(hidden, gains, spec.hidden, strict=True)):
             if gain is None:
-                z = h.narrow_copy(1, 0, width)  # never negative, so it needs no ReLU
+                z = h.narrow(1, 0, width).clone()  # never negative, so it needs no ReLU
             else:
                 z = self.products.forward(layer, h)
                 if isinstance(gain, Tensor):

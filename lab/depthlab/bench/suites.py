@@ -64,7 +64,7 @@ SUITES: dict[str, list[Row]] = {
         ),
         Row("wide", {"preset": "wide"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 5}),
         Row("full", {"preset": "full"}, OURS + OURS_ALONE + CPU_PEERS, {"jax-js": 5}),
-        # Its first steps leave three quarters of the units active; from about step 100, under half.
+        # Its first steps leave two thirds of the units active; by step 200, two fifths are.
         Row("full, step 200", {"preset": "full"}, OURS + JAX, {"jax-js": 5}, steps_before=200),
         # With no zero to skip, this one shows how near the kernels come to the peak.
         Row("dense stem", {"hidden": [256], "lr": 0.003}, OURS_ALONE, data="dense-images"),

@@ -19,21 +19,28 @@ CYCLES_PER_COLLECTION = 10
 
 
 def collect_garbage(page: Page) -> None:
-    """In the page and its workers, and as a system short of memory would have it done."""
+    """A deterministic memory dump is the one way to collect in every process and worker."""
     session = page.context.new_cdp_session(page)
-    session.send("Memory.simulatePressureNotification", {"level": "critical"})
-    session.send("HeapProfiler.collectGarbage")
-    session.detach()
+    categories = {
+        "includedCategories": ["disabled-by-default-memory-infra"],
+        "excludedCategories": ["*"],
+        "memoryDumpConfig": {"triggers": []},
+    }
+    session.send("Tracing.start", {"traceConfig": categories, "transferMode": "ReportEvents"})
+    session.send("Tracing.requestMemoryDump", {"deterministic": True, "levelOfDetail": "light"})
+    session.send("Tracing.end")
     page.wait_for_timeout(1000)
+    session.detach()
 
 
 def browser_megabytes() -> float:
-    """Of all Chromium's processes: the pages that each has to itself."""
+    """Of all Chromium's processes: anonymous pages, which no other browser can be sharing."""
     total = 0
     for driver in psutil.Process().children():
         for process in driver.children(recursive=True):
             with contextlib.suppress(psutil.NoSuchProcess):
-                total += process.memory_full_info().uss
+                memory = process.memory_info()
+                total += memory.rss - getattr(memory, "shared", 0)  # only Linux tells them apart
     return total / 1e6
 
 
@@ -77,7 +84,7 @@ def soak(minutes: float) -> None:
     """A reload frees a tab's leaks, so the first two thirds have none."""
     stretches = {"Run and Stop in one tab": (2 / 3, False), "Run and reload": (1 / 3, True)}
     grew = []
-    print("Least memory of the whole browser (unique set size) in each quarter of a stretch.")
+    print("Least memory of the whole browser (anonymous, resident) in each quarter of a stretch.")
     with new_profile() as (context, url):
         visitor = Visitor(context, url + link(seeds=2))
         for name, (share, reload) in stretches.items():

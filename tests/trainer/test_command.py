@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -59,7 +60,9 @@ def test_an_interrupted_study_resumes_to_the_same_result(
     interruption, study, undisturbed, tmp_path, command
 ):
     arguments = (study, "--out", tmp_path, *EACH_EPOCH)
-    with start_command(*arguments) as process:
+    # A shell's background job, as these tests may be, passes on an ignored Ctrl-C.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with start_command(*arguments, preexec_fn=heed_ctrl_c) as process:
         wait_for(lambda: list(tmp_path.glob("checkpoints/*--2-*.npz")))
         process.send_signal(interruption)
         said = process.communicate()[0]

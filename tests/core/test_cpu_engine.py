@@ -94,6 +94,25 @@ def test_results_do_not_depend_on_the_thread_count(open_lab, context, handler):
     assert results[0] == results[1] == results[2]
 
 
+def test_a_browser_that_shares_no_memory_trains_on_one_thread(open_lab):
+    refusal = b"""Worker.prototype.postMessage = () => {
+      throw new DOMException("The object can not be cloned.", "DataCloneError");
+    };"""
+
+    class WebKitGtk(Host):
+        isolated = True
+
+        def answer(self):
+            script = self.path.endswith("run.worker.js") and refusal + self.stored()
+            return script and self.send(script, Content_Type="text/javascript")
+
+    with serving(built_site(), handler=WebKitGtk) as url:
+        page = open_lab(url + "#headless")
+        page.evaluate(SET_CORES, 2)
+        record = page.evaluate("depthlab.run({ backend: 'cpu', epochs: 1 })")
+    assert record["history"][0]["validation"]["loss"] == pytest.approx(0.486236, abs=1e-3)
+
+
 def test_full_trains_as_the_reference_does(run_in_page):
     fields = {"preset": "full", "drop": [0.1, 0.2, 0.3, 0.4], "epochs": 1, "lr": 0.01}
     fields |= {"train_size": 500, "validation_size": 100, "test_size": 0}

@@ -127,11 +127,17 @@ export async function startTeam(module: WebAssembly.Module, layout: Layout): Pro
     throw new Error(`the browser could not give ${Math.ceil(layout.bytes / 1e6)} MB of memory`);
   }
   const invitation = (scratch: number) => ({ module, memory, control: layout.control, scratch });
-  const helpers = others.map((scratch) => {
+  const helpers = others.flatMap((scratch) => {
     const helper = new Worker(new URL("helper.worker.js", import.meta.url), { type: "module" });
     helper.onerror = (event) => event.preventDefault(); // the others do its share
-    helper.postMessage(invitation(scratch));
-    return helper;
+    try {
+      helper.postMessage(invitation(scratch));
+      return [helper];
+    } catch {
+      // WebKitGTK calls a page isolated, and yet lets no memory pass to another worker.
+      helper.terminate();
+      return [];
+    }
   });
   return new Leader(invitation(own), helpers);
 }

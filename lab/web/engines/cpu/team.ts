@@ -134,7 +134,7 @@ export async function startTeam(module: WebAssembly.Module, layout: Layout): Pro
       helper.postMessage(invitation(scratch));
       return [helper];
     } catch {
-      // WebKitGTK calls a page isolated, and yet lets no memory pass to another worker.
+      // WebKitGTK calls a page isolated, and yet refuses to clone this message.
       helper.terminate();
       return [];
     }

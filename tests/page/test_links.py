@@ -11,6 +11,10 @@ from page.steps import FOLLOW, dismiss, follow, records, set_up
 
 CONTROLS = """() => [...document.querySelectorAll(".setup input, .setup select")]
   .map((each) => each.value + each.checked)"""
+TYPE = """(field, value) => {
+  field.value = value;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +129,30 @@ def test_the_checkpoint_lesson_shows_what_it_says(visitor):
     selected, final = (baseline["history"][e - 1] for e in (baseline["selected_epoch"], 40))
     assert final["validation"]["loss"] > 1.1 * selected["validation"]["loss"]
     assert final["validation"]["accuracy"] > selected["validation"]["accuracy"] - 0.01
+
+
+def test_a_reload_right_after_a_change_keeps_it(shared_visit):
+    visitor = shared_visit(python=False)
+    with visitor.page.expect_navigation():
+        visitor.field("Epochs").evaluate(f"field => {{ ({TYPE})(field, 7); location.reload() }}")
+    assert "epochs=7" in visitor.page.url
+    expect(visitor.field("Epochs")).to_have_value("7")
+    visitor.page.close()
+
+
+def test_a_flood_of_changes_reaches_the_address_within_safaris_limit(shared_visit):
+    visitor = shared_visit(python=False)
+    flood = f"""async (field) => {{
+      const replace = history.replaceState.bind(history);
+      globalThis.written = [];
+      history.replaceState = (...given) => (written.push(performance.now()), replace(...given));
+      for (let epochs = 3; epochs <= 300; epochs++) {{
+        ({TYPE})(field, epochs);
+        await new Promise((resolve) => setTimeout(resolve));
+      }}
+    }}"""
+    visitor.field("Epochs").evaluate(flood)
+    expect(visitor.page).to_have_url(re.compile("epochs=300"))
+    times = visitor.page.evaluate("written")
+    assert all(later - first > 30_000 for first, later in zip(times, times[100:], strict=False))
+    visitor.page.close()

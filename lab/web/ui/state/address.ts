@@ -7,8 +7,12 @@ import { notify } from "./notices";
 import { setup } from "./setup";
 import { framing, openPanel, panel } from "./view";
 
-/** Safari refuses more than 100 changes of the address in 10 seconds. */
-const SETTLE_MS = 200;
+// Safari may refuse more than 100 changes of the address in 30 seconds. So a burst of them is
+// written at once, and only a longer flood, as from a held key, is paced.
+const BURST = 20;
+const PACE_MS = 400;
+/** When the whole burst will be available again. */
+let restedAt = 0;
 let linked = { setup: setup.peek(), framing: framing.peek() };
 
 async function openAddress(): Promise<void> {
@@ -35,6 +39,11 @@ async function openAddress(): Promise<void> {
   else panel.value = "runs";
 }
 
+function writeAddress(link: string): void {
+  restedAt = Math.max(restedAt, performance.now()) + PACE_MS;
+  history.replaceState(null, "", link);
+}
+
 export async function followAddress(): Promise<void> {
   await openAddress();
   addEventListener("hashchange", openAddress);
@@ -43,7 +52,9 @@ export async function followAddress(): Promise<void> {
     lastPlan.value = null;
     if (now.setup === linked.setup && now.framing === linked.framing) return;
     const link = `#${writeLink(now.setup, now.framing)}`;
-    const timer = setTimeout(() => history.replaceState(null, "", link), SETTLE_MS);
+    const waitMs = restedAt - BURST * PACE_MS - performance.now();
+    if (waitMs <= 0) return writeAddress(link);
+    const timer = setTimeout(writeAddress, waitMs, link);
     return () => clearTimeout(timer);
   });
 }

@@ -1,6 +1,8 @@
 """Hosts for the built site that change or spoil what they send."""
 
-from depthlab.site.server import SiteHandler
+from urllib.parse import urlsplit
+
+from depthlab.site.server import SiteHandler, built_site
 
 
 class Host(SiteHandler):
@@ -26,3 +28,14 @@ class Host(SiteHandler):
         self.end_headers()
         self.wfile.write(body)
         return True
+
+
+def plain_http_site(context):
+    """Loopback counts as secure, so this address is made up, and answered from the disk."""
+
+    def from_disk(route):
+        path = built_site() / (urlsplit(route.request.url).path[1:] or "index.html")
+        route.fulfill(path=path, content_type=SiteHandler.extensions_map.get(path.suffix))
+
+    context.route("**/*", from_disk)
+    return "http://classroom.test/"

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import Error
 
-from depthlab.site.server import SiteHandler, built_site
+from core.hosts import plain_http_site
 
 SMALL = {"hidden": [8, 8], "train_size": 200, "validation_size": 50, "test_size": 50, "epochs": 3}
 FLOAT16_ONLY = """spy.wrap(WebGL2RenderingContext, "getExtension", (call, name) =>
@@ -74,12 +74,7 @@ def test_an_unfit_engine_is_refused_with_the_reason(spied_page, backend, patch, 
 
 
 def test_on_plain_http_the_message_blames_http(context, open_lab):
-    def from_disk(route):
-        path = built_site() / (route.request.url.split("/", 3)[3] or "index.html")
-        route.fulfill(path=path, content_type=SiteHandler.extensions_map.get(path.suffix))
-
-    context.route("**/*", from_disk)
-    page = open_lab("http://classroom.test/#headless")
+    page = open_lab(plain_http_site(context) + "#headless")
     assert not page.evaluate("isSecureContext")
     with pytest.raises(Error, match="plain HTTP"):
         run(page, "webgpu")

@@ -1,6 +1,9 @@
 """Steps that several of the page's test modules take."""
 
 import json
+import re
+
+from playwright.sync_api import expect
 
 from core.hosts import Host
 from depthlab.visitor import link
@@ -19,6 +22,26 @@ FOLLOW = """(hash) => new Promise((resolve) => {
   addEventListener("hashchange", () => setTimeout(resolve), { once: true });
   location.hash = hash;
 })"""
+# Short runs would end before a test could interrupt them. Stop lets the held ones go.
+HOLD_RUNS_AFTER = """(free) => {
+  const [post, held] = [Worker.prototype.postMessage, []];
+  Worker.prototype.postMessage = function (message, ...rest) {
+    const [send, call] = [() => post.call(this, message, ...rest), message.path?.[0]];
+    if (call === "run" && free-- <= 0) return void held.push(send);
+    if (call === "stop" && held.length) {
+      Worker.prototype.postMessage = post;
+      for (const each of held) each();
+    }
+    send();
+  };
+}"""
+
+
+def start_and_hold(visitor, after):
+    """Begin a plan, and keep it running once that many of its runs have ended."""
+    visitor.page.evaluate(HOLD_RUNS_AFTER, after)
+    visitor.start()
+    expect(visitor.page.locator("#plan-progress")).to_have_text(re.compile(f"^{after} of "))
 
 
 def follow(visitor, hash):

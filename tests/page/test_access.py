@@ -78,7 +78,7 @@ def test_a_running_plan_on_a_phone_with_reduced_motion(visitor, axe_findings):
     page = visitor.page
     page.emulate_media(reduced_motion="reduce")
     page.set_viewport_size({"width": 390, "height": 844})
-    set_up(visitor, hidden=[16] * 9, epochs=1000, train_size=4000)
+    set_up(visitor, hidden=[16] * 9, epochs=10_000, train_size=4000)
     visitor.start()
     expect(page.locator(".diagram .dropped").first).to_be_visible()
     assert page.evaluate("document.getAnimations().length") == 0

@@ -5,14 +5,13 @@ import hashlib
 import json
 import re
 import shutil
-from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from core.hosts import Host
+from core.hosts import Host, plain_http_site
 from depthlab.paths import WEB
 from depthlab.site.builder import ASSET_LIST, write_service_worker
-from depthlab.site.server import SiteHandler, built_site, serving
+from depthlab.site.server import built_site, serving
 from page.steps import host_that_prefixes, records
 
 NO_TIMERS = (
@@ -94,7 +93,7 @@ def test_the_policy_blocks_inline_code_and_other_origins(visit):
 
 def test_a_sub_path_without_isolation_trains_and_stops(visit):
     with serving(built_site(), handler=SubPath) as url:
-        visitor = visit(url + "class/lab/", python=False, epochs=1000, train_size=4000)
+        visitor = visit(url + "class/lab/", python=False, epochs=10_000, train_size=4000)
         assert visitor.page.evaluate("typeof SharedArrayBuffer") == "undefined"
         visitor.start()
         expect(visitor.page.locator(".curves .series").first).to_be_attached()
@@ -107,12 +106,7 @@ def test_a_sub_path_without_isolation_trains_and_stops(visit):
 
 
 def test_plain_http_trains_analyses_and_takes_the_blame(context, visit_with_service_worker):
-    def from_disk(route):
-        path = built_site() / (urlsplit(route.request.url).path[1:] or "index.html")
-        route.fulfill(path=path, content_type=SiteHandler.extensions_map.get(path.suffix))
-
-    context.route("**/*", from_disk)  # loopback counts as secure, so this host is made up
-    visitor = visit_with_service_worker("http://classroom.test/", backend="auto")
+    visitor = visit_with_service_worker(plain_http_site(context), backend="auto")
     withheld = "[isSecureContext, crypto.subtle, navigator.gpu, navigator.serviceWorker]"
     assert visitor.page.evaluate(withheld) == [False, None, None, None]
     visitor.run()

@@ -15,7 +15,16 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from depthlab.bench.page import multiplied
-from page.steps import cells, chart_table, dismiss, exported, follow, records, set_up
+from page.steps import (
+    cells,
+    chart_table,
+    dismiss,
+    exported,
+    follow,
+    records,
+    set_up,
+    start_and_hold,
+)
 from studies.fakes import invoke
 
 TUNED = """
@@ -164,9 +173,8 @@ def test_an_uploaded_study_tunes_and_its_export_is_analysed_alike(visitor):
 
 def test_a_stopped_study_goes_on_without_training_anything_twice(visitor):
     set_up(visitor, plan="study", study="", study_file=TUNED.replace("epochs = 2", "epochs = 60"))
-    visitor.start()
-    expect(visitor.page.locator("#plan-progress")).to_have_text(re.compile("^[1-9] of 10"))
-    visitor.page.locator("#run").dispatch_event("click")
+    start_and_hold(visitor, after=3)
+    visitor.button("Stop").click()
     visitor.wait_for_end()
     before = [record for record in records(visitor) if record["status"] != "stopped"]
     visitor.run("Go on")

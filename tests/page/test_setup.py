@@ -153,7 +153,7 @@ def test_divergence_comes_with_advice_that_works(visitor):
 
 
 def test_the_live_view_and_stop(visitor):
-    set_up(visitor, plan="single", epochs=1000, train_size=4000, rates=[0.2, 0.5, 0.5, 0.8])
+    set_up(visitor, plan="single", epochs=10_000, train_size=4000, rates=[0.2, 0.5, 0.5, 0.8])
     visitor.field("Branch 2 is droppable").uncheck()
     page = visitor.page
     visitor.start()

@@ -1,16 +1,14 @@
 """Keeping runs: reloads, the weights' budget, full or blocked storage, and two tabs."""
 
 import json
-import re
 
 import pytest
 from playwright.sync_api import expect
 
-from depthlab.bench.page import WAIT_FOR
+from core.hosts import plain_http_site
 from depthlab.site.server import built_site, serving
-from page.steps import dismiss, host_that_prefixes, records
+from page.steps import dismiss, host_that_prefixes, records, start_and_hold
 
-LONG = {"seeds": 4, "train_size": 4000, "epochs": 12}
 LEAVING_IS_QUESTIONED = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
 KEYS_OF_WEIGHTS = """() => new Promise((resolve) => {
   indexedDB.open("depthlab").onsuccess = ({ target }) => {
@@ -21,17 +19,16 @@ KEYS_OF_WEIGHTS = """() => new Promise((resolve) => {
 
 
 def test_an_interrupted_plan_goes_on_after_a_reload(visit):
-    visitor = visit(python=False, **LONG)
-    visitor.start()
-    visitor.page.evaluate(WAIT_FOR, "tr[data-status='completed']")
+    visitor = visit(python=False, seeds=4)
+    start_and_hold(visitor, after=3)
     visitor.page.reload()
-    expect(visitor.page.locator(".unfinished")).to_have_text(re.compile("interrupted after [1-7]"))
+    expect(visitor.page.locator(".unfinished")).to_contain_text("interrupted after 3 of 8")
     before = records(visitor)
     visitor.field("Epochs").fill("1")  # the plan keeps its own set-up
     visitor.run("Go on")
     after = records(visitor)
     assert [(record["status"], record["spec"]["epochs"]) for record in after] == [
-        ("completed", 12)
+        ("completed", 2)
     ] * 8
     assert all(record in after for record in before)
     visitor.page.reload()
@@ -40,8 +37,13 @@ def test_an_interrupted_plan_goes_on_after_a_reload(visit):
     expect(visitor.page.locator(".unfinished")).to_have_count(0)
 
 
-def test_two_tabs_share_their_runs_and_leave_a_running_plan_alone(visit):
-    first, second = visit(python=False), visit(python=False, lr=0.01)
+@pytest.mark.parametrize("secure", [True, False], ids=["with locks", "plain HTTP"])
+def test_two_tabs_share_their_runs_and_leave_a_running_plan_alone(
+    context, visit_with_service_worker, site_url, secure
+):
+    context.add_init_script("delete Navigator.prototype.serviceWorker")
+    url = site_url if secure else plain_http_site(context)
+    first, second = (visit_with_service_worker(url, python=False, lr=lr) for lr in (0.03, 0.01))
     first.start()
     second.run()
     first.wait_for_end()
@@ -50,17 +52,17 @@ def test_two_tabs_share_their_runs_and_leave_a_running_plan_alone(visit):
     second.delete_all_runs()
     expect(first.rows()).to_have_count(0)
 
-    first.field("Seeds").fill("5000")
-    first.start()
-    expect(second.rows("completed").first).to_be_visible()
+    start_and_hold(first, after=1)
+    expect(second.rows("completed")).to_have_count(1)
     expect(second.page.locator(".unfinished")).to_have_count(0)
     second.rows().first.get_by_role("checkbox").check()
     second.button("Delete ticked…").click()
     second.button("Delete").click()
     assert "still running" in dismiss(second)
     first.page.close()
-    second.page.reload()
-    expect(second.page.locator(".unfinished")).to_contain_text("interrupted")
+    if not secure:
+        second.page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(second.page.locator(".unfinished")).to_contain_text("interrupted after 1 of 4")
 
 
 def test_past_the_budget_the_oldest_weights_go_and_no_result_does(visit):

@@ -4,6 +4,7 @@ import { BLOCK, FIELD, NEGLIGIBLE } from "../../generated/cpu";
 import { branchesOf, classesOf, type Network } from "../../run/network";
 import { exampleLoss } from "../../run/scores";
 import type { Examples, Model, Steps } from "../engine";
+import { dropBelow } from "../spans";
 import { copyTiles, type Layout, type PlacedLayer } from "./layout";
 import type { Leader } from "./team";
 
@@ -155,7 +156,7 @@ export class CpuModel implements Model {
       const gain = this.isBranch(layer) ? gains[index - 1] : 1;
       ints[at + FIELD.examples] = order.length;
       ints[at + FIELD.kept] = gain ? -1 : 0;
-      ints[at + FIELD.dropoutThreshold] = Math.min(Math.ceil(dropout * 2 ** 32), 2 ** 32 - 1);
+      ints[at + FIELD.dropoutThreshold] = dropout ? dropBelow(network) : 0;
       ints[at + FIELD.dropoutState] = state;
       floats[at + FIELD.gain] = gain || 1;
       floats[at + FIELD.outputScale] = outputScale;

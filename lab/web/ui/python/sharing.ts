@@ -1,5 +1,5 @@
 // Code into and out of files and links. None of it runs here.
-import { whole } from "../format";
+import { readText } from "../parts/read";
 import { saveFile } from "../parts/save";
 import { receive, type Script } from "./scripts";
 
@@ -7,15 +7,7 @@ const LINK_FORMAT = "1";
 const MAX_BYTES = 500_000;
 const MAX_LINK_CHARACTERS = 30_000;
 
-async function textOf(blob: Blob): Promise<string> {
-  if (blob.size > MAX_BYTES) throw new Error(`a script holds at most ${whole(MAX_BYTES)} bytes`);
-  const bytes = await blob.arrayBuffer();
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error("it is not UTF-8 text; save the file as UTF-8");
-  }
-}
+const textOf = (blob: Blob) => readText(blob, "a script", MAX_BYTES);
 
 export async function openFile(file: File): Promise<void> {
   receive(file.name.replace(/\.py$/i, ""), await textOf(file));

@@ -2,6 +2,7 @@
 import type { Spec } from "../../generated/core";
 import { MAX_STUDY_BYTES, type StudyOutline } from "../../generated/page";
 import { python } from "../../python/python";
+import { readText } from "../parts/read";
 import { knownManifest, type Setup, setup, update } from "./setup";
 import { asyncComputed } from "./task";
 import { toToml } from "./toml";
@@ -40,14 +41,6 @@ export function trainerOnly(specs: Spec[]): string {
 }
 
 export async function openStudyFile(file: File): Promise<void> {
-  if (file.size > MAX_STUDY_BYTES) {
-    throw new Error(`a study file holds at most ${MAX_STUDY_BYTES.toLocaleString("en")} bytes`);
-  }
-  const bytes = await file.arrayBuffer();
-  try {
-    const study_file = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-    update({ plan: "study", study: "", study_file, study_seeds: 0 });
-  } catch {
-    throw new Error("it is not UTF-8 text; save the file as UTF-8");
-  }
+  const study_file = await readText(file, "a study file", MAX_STUDY_BYTES);
+  update({ plan: "study", study: "", study_file, study_seeds: 0 });
 }

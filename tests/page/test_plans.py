@@ -15,6 +15,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from depthlab.bench.page import multiplied
+from page.inspecting import drop
 from page.steps import (
     cells,
     chart_table,
@@ -248,8 +249,14 @@ def test_the_trainer_s_results_import_as_a_folder_or_a_zip(visitor, tmp_path):
     assert dismiss(visitor) == "Imported 10 runs."
     expect(visitor.findings()).to_contain_text("chosen by tuning: dense 0.05, dropped 0.05")
     expect(visitor.findings().locator("[data-topic=final]")).to_contain_text("2 seeds")
-    visitor.upload("Import files…", shutil.make_archive(tmp_path / "zipped", "zip", out))
+    zipped = shutil.make_archive(tmp_path / "zipped", "zip", out)
+    visitor.upload("Import files…", zipped)
     assert dismiss(visitor) == "Imported 0 runs; 10 were here already."
+    drop(visitor, zipped)
+    expect(visitor.page.locator(".own [role=alert]")).to_contain_text("give them to Import files…")
+    drop(visitor, out)
+    assert dismiss(visitor) == "Imported 0 runs; 10 were here already."
+    expect(visitor.rows().first).to_be_visible()
 
 
 def test_a_thousand_runs_import_open_analyse_and_export(visitor, tmp_path):

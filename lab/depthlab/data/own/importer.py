@@ -21,6 +21,7 @@ from depthlab.data.own.table import find_layouts, read_tables
 from depthlab.data.own.values import Host, load_values
 from depthlab.data.writer import dataset_files, pool_of
 from depthlab.errors import LabError
+from depthlab.studies.results import FOLDER_MARKS
 
 READING_OPTIONS = ("label", "ignore", "keep", "header", "decimal", "encoding", "skip_bad")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -97,6 +98,11 @@ class Importer(contextlib.ExitStack):
 
     def _read_source(self, options: Options, host: Host) -> Source:
         files = self._files = self._files or unpack(self.given, self)
+        if {file.path.name for file in files}.issuperset(FOLDER_MARKS):
+            raise LabError(
+                "these are a study's results, not a dataset: give them to Import files… "
+                "in the page's Runs tab, or unpacked to depthlab analyze"
+            )
         images = [file for file in files if file.suffix in IMAGE_SUFFIXES]
         if len(images) > 5 and 3 * len(images) > len(files):  # else they only illustrate
             used, source = images, read_folders(images)

@@ -3,11 +3,13 @@ import { useSignal, useSignalEffect } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
 import { manifestOf } from "../../data/library";
 import { messageOf } from "../../errors";
+import { RESULTS_MARKS } from "../../generated/own";
 import { FileButton } from "../parts/FileButton";
 import { datasetNames, keepDataset } from "../state/datasets";
 import { chooseDataset } from "../state/setup";
-import { dropped, inspectModel } from "../state/view";
-import { droppedFiles } from "./dropped";
+import { importResults } from "../state/transfer";
+import { dropped, inspectModel, openPanel } from "../state/view";
+import { droppedFiles, pathOf } from "./dropped";
 import { ImportView } from "./ImportView";
 import { KeptDatasets } from "./KeptDatasets";
 import { loadModel } from "./models";
@@ -40,6 +42,10 @@ export function OwnData() {
     const ending = (suffix: string) => files.filter((f) => f.name.toLowerCase().endsWith(suffix));
     const [datasets, models] = [ending(".dlab"), ending(".safetensors")];
     if (!files.length) throw new Error("there are no files in it");
+    if (RESULTS_MARKS.every((mark) => files.some((file) => file.name === mark))) {
+      await importResults(new Map(files.map((file) => [pathOf(file), file])));
+      return openPanel("runs");
+    }
     if (datasets.length + models.length < files.length) return session.open(files);
     if (session.files.value.length) session.close();
     for (const file of datasets) await addDatasetFile(file);

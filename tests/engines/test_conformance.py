@@ -117,13 +117,14 @@ def test_logits_do_not_depend_on_the_range(rig):
     [
         ({"batch_size": 1024, "train_size": 1027, **OPTIONS}, 21, 5),
         ({"hidden": [2050, 70], "batch_size": 3, "train_size": 5}, 131, 1000),
+        ({"hidden": [9, 8191], "residual": False, "batch_size": 3, "train_size": 5}, 16_381, 3),
         (
             {"hidden": [5] * 9, "drop": [0.95] * 8, "unit_dropout": 0.02, "loss": "squared-error"},
             3,
             2,
         ),
     ],
-    ids=["batch-1024", "wide", "all-dropped"],
+    ids=["batch-1024", "wide", "longest-rows", "all-dropped"],
 )
 @pytest.mark.parametrize("name", ["webgpu", "webgpu-gpu-tiling", "webgl"])
 def test_extremes_agree_with_the_cpu(rigs, name, fields, inputs, classes):

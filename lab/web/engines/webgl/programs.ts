@@ -2,7 +2,7 @@
 // each program is compiled once for all networks.
 //
 // Every tensor is a matrix with even sides, packed as TensorFlow.js packs them: a texel is a 2 x 2
-// block, row by row. Read as a mat2 m, m[r] is the block's row r. Padding is zero.
+// block, row by row. Padding is zero.
 //   weights, momentum     [output][input], and one more block column, whose first column is b
 //   activations, deltas   [example][unit]
 //   a batch               [example][input], and one more block column: the label
@@ -13,6 +13,7 @@
 // The list's length follows the label, in the last texel.
 import type { GPGPUProgram } from "@tensorflow/tfjs-backend-webgl/dist/gpgpu_math";
 import { LIMITS, STREAMS } from "../../generated/core";
+import { addProduct, overBlocks, overInputs, prepareSampling, sampled } from "./products";
 
 export type Program = Omit<GPGPUProgram, "outputShape">;
 
@@ -26,33 +27,11 @@ function program(tensors: string[], uniforms: Record<string, string>, code: stri
     packedOutput: true,
     enableShapeUniforms: true,
     userCode: `
-      #define BLOCK(tensor, row, column) mat2(texelFetch(tensor, ivec2(column, row), 0))
+      #define BLOCK(tensor, row, column) texelFetch(tensor, ivec2(column, row), 0)
       #define ROW int(gl_FragCoord.y)
       #define COLUMN int(gl_FragCoord.x)
-      vec4 flatten(mat2 m) { return vec4(m[0], m[1]); }
       ${code}`,
   };
-}
-
-const LISTS = `
-  int placeOf(vec2 entry) { return int(entry.x) >> 16 | int(entry.y) >> 16 << 8; }
-  mat2 blockOf(vec2 entry) { return mat2(vec4(ivec4(entry.xxyy) >> ivec4(0, 8, 0, 8) & 255)); }`;
-
-/** Add `term` to `sum` for each block x of X, which is the k-th of its block row or column. */
-function overInputs(listed: boolean, line: "ROW" | "COLUMN", count: string, term: string): string {
-  if (!listed) {
-    const x = line === "ROW" ? "BLOCK(X, ROW, k)" : "BLOCK(X, k, COLUMN)";
-    return `for (int k = 0; k < ${count}; k++) { mat2 x = ${x}; sum += ${term}; }`;
-  }
-  const add = (entry: string) =>
-    `{ int k = placeOf(${entry}); mat2 x = blockOf(${entry}); sum += ${term}; }`;
-  return `
-    int entryCount = int(BLOCK(X, ${line}, textureSize(X, 0).x - 1)[0][1]);
-    for (int texel = 0; 2 * texel < entryCount; texel++) {
-      mat2 entries = BLOCK(X, ${line}, texel);
-      ${add("entries[0]")}
-      ${add("entries[1]")}
-    }`;
 }
 
 function denseAndListed(make: (listed: boolean) => Program) {
@@ -69,7 +48,7 @@ export const FORWARD = denseAndListed((listed) =>
       ivec2: "seed dropBelow", // as 16-bit halves: TensorFlow.js has no unsigned uniforms
       ivec4: "startsA startsB startsC", // of the span's layers, among one example's draws
     },
-    `${LISTS}
+    `
   uint whole(ivec2 halves) { return uint(halves.x) << 16 | uint(halves.y); }
 
   // The outputs of mulberry32 that follow the first \`index\`.
@@ -81,10 +60,11 @@ export const FORWARD = denseAndListed((listed) =>
   }
 
   void main() {
-    mat2 sum = mat2(0.0);
-    ${overInputs(listed, "ROW", "depth", "transpose(BLOCK(W, COLUMN, k)) * x")}
-    vec4 z = inputScale * flatten(sum) + flatten(BLOCK(W, COLUMN, depth)).xzxz;
-    if (bypass != 0) z = flatten(BLOCK(X, ROW, COLUMN)) + gain * z;
+    ${prepareSampling("X", "W")}
+    vec4 sum = vec4(0.0);
+    ${overInputs(listed, "row", "depth", (x) => addProduct("a b^T", x, sampled("W", "column", "k")))}
+    vec4 z = inputScale * sum + BLOCK(W, COLUMN, depth).xzxz;
+    if (bypass != 0) z = BLOCK(X, ROW, COLUMN) + gain * z;
 
     // Masks on the bits, because \`max\` and float comparisons may turn a NaN into zero.
     ivec4 example = 2 * ROW + ivec4(0, 0, 1, 1);
@@ -107,10 +87,10 @@ export const SUMMARIZE = program(
   ["Z", "X"],
   { int: "classes labelColumn squared" },
   `
-  float logit(int r, int c) { return BLOCK(Z, ROW, c / 2)[r][c % 2]; }
+  float logit(int r, int c) { return BLOCK(Z, ROW, c / 2)[2 * r + c % 2]; }
 
   vec3 summary(int r) {
-    int label = int(BLOCK(X, ROW, labelColumn)[r][0]);
+    int label = int(BLOCK(X, ROW, labelColumn)[2 * r]);
     float total = 0.0;
     if (squared != 0) {
       for (int c = 0; c < classes; c++) {
@@ -140,10 +120,10 @@ export const RECORD_LOSS = program(
   { int: "slot rows" },
   `
   void main() {
-    vec4 losses = flatten(BLOCK(L, 0, COLUMN));
+    vec4 losses = BLOCK(L, 0, COLUMN);
     if (COLUMN == slot / 2) {
       float total = 0.0;
-      for (int r = 0; r < rows; r++) total += BLOCK(S, r / 2, 0)[r % 2][0];
+      for (int r = 0; r < rows; r++) total += BLOCK(S, r / 2, 0)[r % 2 * 2];
       if (slot % 2 == 0) losses.x = total / float(rows);
       else losses.y = total / float(rows);
     }
@@ -156,10 +136,10 @@ export const HEAD_DELTA = program(
   { int: "classes labelColumn squared rows headRelu" },
   `
   void main() {
-    vec4 z = flatten(BLOCK(Z, ROW, COLUMN));
-    vec4 summary = flatten(BLOCK(S, ROW, 1));
+    vec4 z = BLOCK(Z, ROW, COLUMN);
+    vec4 summary = BLOCK(S, ROW, 1);
     ivec4 unit = 2 * COLUMN + ivec4(0, 1, 0, 1);
-    vec4 target = vec4(equal(unit, ivec4(flatten(BLOCK(X, ROW, labelColumn)).xxzz)));
+    vec4 target = vec4(equal(unit, ivec4(BLOCK(X, ROW, labelColumn).xxzz)));
     vec4 gradient = exp(z - summary.xxzz) / summary.yyww - target;
     if (squared != 0) gradient = 2.0 * (z - target) / float(classes);
     gradient = mix(vec4(0.0), gradient / float(rows), lessThan(unit, ivec4(classes)));
@@ -174,11 +154,12 @@ export const BACKWARD = program(
   { int: "liveBlocks bypass", float: "gain scale" },
   `
   void main() {
-    mat2 sum = mat2(0.0);
-    for (int k = 0; k < liveBlocks; k++) sum += BLOCK(W, k, COLUMN) * BLOCK(D, ROW, k);
-    vec4 gradient = gain * flatten(sum);
-    if (bypass != 0 && COLUMN < liveBlocks) gradient += flatten(BLOCK(D, ROW, COLUMN));
-    bvec4 open = greaterThan(flatten(BLOCK(X, ROW, COLUMN)), vec4(0.0));
+    ${prepareSampling("D", "W")}
+    vec4 sum = vec4(0.0);
+    ${overBlocks("liveBlocks", addProduct("a b", sampled("D", "row", "k"), sampled("W", "k", "column")))}
+    vec4 gradient = gain * sum;
+    if (bypass != 0 && COLUMN < liveBlocks) gradient += BLOCK(D, ROW, COLUMN);
+    bvec4 open = greaterThan(BLOCK(X, ROW, COLUMN), vec4(0.0));
     setOutput(mix(vec4(0.0), scale * gradient, open));
   }`,
 );
@@ -188,17 +169,18 @@ export const ACCELERATE = denseAndListed((listed) =>
   program(
     ["V", "D", "X"],
     { int: "depth rows liveBlocks", float: "momentum inputScale gain scale" },
-    `${LISTS}
+    `
   void main() {
-    mat2 sum = mat2(0.0);
+    ${prepareSampling("D", "X")}
+    vec4 sum = vec4(0.0);
     int blocks = (rows + 1) / 2;
     if (ROW < liveBlocks && COLUMN < depth) {
-      ${overInputs(listed, "COLUMN", "blocks", "x * transpose(BLOCK(D, k, ROW))")}
+      ${overInputs(listed, "column", "blocks", (x) => addProduct("a^T b", sampled("D", "k", "row"), x))}
       sum *= inputScale;
     } else if (ROW < liveBlocks) {
-      for (int k = 0; k < blocks; k++) sum += mat2(1, 0, 1, 0) * transpose(BLOCK(D, k, ROW));
+      ${overBlocks("blocks", addProduct("a^T b", sampled("D", "k", "row"), "vec4(1, 0, 1, 0)"))}
     }
-    setOutput(momentum * flatten(BLOCK(V, ROW, COLUMN)) + scale * gain * flatten(sum));
+    setOutput(momentum * BLOCK(V, ROW, COLUMN) + scale * gain * sum);
   }`,
   ),
 );
@@ -206,7 +188,7 @@ export const ACCELERATE = denseAndListed((listed) =>
 export const DESCEND = program(
   ["W", "V"],
   { float: "lr shrink" },
-  "void main() { setOutput(flatten(BLOCK(W, ROW, COLUMN) - lr * BLOCK(V, ROW, COLUMN)) * shrink); }",
+  "void main() { setOutput((BLOCK(W, ROW, COLUMN) - lr * BLOCK(V, ROW, COLUMN)) * shrink); }",
 );
 
 /** Per block of a matrix's rows, how many values are not finite. Tested on the bits. */
@@ -218,7 +200,7 @@ export const INSPECT = program(
     const uvec4 EXPONENT = uvec4(0x7f800000u);
     vec4 count = vec4(0.0);
     for (int k = 0; k <= depth; k++) {
-      count += vec4(equal(floatBitsToUint(flatten(BLOCK(W, ROW, k))) & EXPONENT, EXPONENT));
+      count += vec4(equal(floatBitsToUint(BLOCK(W, ROW, k)) & EXPONENT, EXPONENT));
     }
     setOutput(count);
   }`,

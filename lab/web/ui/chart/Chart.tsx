@@ -5,7 +5,7 @@ import { DataTable } from "../parts/DataTable";
 import { useWidth } from "../parts/hooks";
 import { attempt } from "../state/notices";
 import { saveChart } from "./image";
-import { colorOf, type Drawable, type Layout, layOut, SWATCH } from "./layout";
+import { colorOf, type Drawable, type Layout, labelPlace, layOut, SWATCH } from "./layout";
 import { Markers, markerPlace, SeriesMarks } from "./marks";
 import "./chart.css";
 
@@ -103,7 +103,7 @@ function Plot({ chart, layout, empty }: { chart: Drawable; layout: Layout; empty
       {chart.x.reference !== null && <path class="reference" d={down(x.at(chart.x.reference))} />}
       {chart.y.reference !== null && <path class="reference" d={across(y.at(chart.y.reference))} />}
       {x.ticks.map(({ value, label }) => (
-        <text class="middle" x={x.at(value)} y={bottom + 14}>
+        <text class="middle" x={labelPlace(label, x.at(value), layout)} y={bottom + 14}>
           {label}
         </text>
       ))}
@@ -112,7 +112,7 @@ function Plot({ chart, layout, empty }: { chart: Drawable; layout: Layout; empty
           {label}
         </text>
       ))}
-      <text class="middle" x={Math.min(centre, layout.width / 2 + 30)} y={bottom + 33}>
+      <text class="middle" x={labelPlace(chart.x.label, centre, layout)} y={bottom + 33}>
         {chart.x.label}
       </text>
       <text class="middle" transform={`translate(7,${middle}) rotate(-90)`}>

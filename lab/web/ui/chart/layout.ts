@@ -41,6 +41,11 @@ function textWidth(text: string): number {
   return ruler?.measureText(text).width ?? 0;
 }
 
+/** Where to centre a label that belongs at `x`, so that the chart's edge does not cut it. */
+export function labelPlace(label: string, x: number, { width }: Layout): number {
+  return Math.min(x, width - textWidth(label) / 2);
+}
+
 function shortened(text: string, room: number): string {
   const needed = textWidth(text);
   return needed <= room ? text : `${text.slice(0, Math.floor((text.length * room) / needed) - 2)}…`;

@@ -272,4 +272,13 @@ def test_a_thousand_runs_import_open_analyse_and_export(visitor, tmp_path):
         f"{run['plan']}/{run['name']}" for run in export["runs"]
     }
     visitor.page.reload()
-    expect(visitor.page.locator("#panel-runs .pager")).to_contain_text("1–30 of 1,000")
+    pager = visitor.page.locator("#panel-runs .pager")
+    expect(pager).to_contain_text("1–30 of 1,000")
+
+    # The menu lists all runs and the newest plans; an older one joins it while it is on show.
+    options = visitor.field("Showing").locator("option")
+    expect(options).to_have_count(31)
+    for _ in range(5):
+        pager.get_by_role("button", name="Next").click()
+    visitor.button("Show findings").first.click()
+    expect(options.nth(31)).to_have_js_property("selected", True)

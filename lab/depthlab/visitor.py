@@ -9,7 +9,7 @@ from playwright.sync_api import BrowserContext, Locator, Page
 # Notes each change of the Run button's text, which a short run would make too fast to poll for.
 PRESS_RUN = """button => {
   globalThis.planEnded = new Promise((resolve) => {
-    const ended = () => button.textContent === "Run" && resolve();
+    const ended = (_, self) => button.textContent === "Run" && resolve(self.disconnect());
     new MutationObserver(ended).observe(button, { characterData: true, subtree: true });
   });
 }"""

@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import Error
 
 SPEC = {"hidden": [8, 8], "train_size": 100, "validation_size": 50, "test_size": 0, "epochs": 1}
+# However slow a busy machine's read-backs are, they weigh nothing against this many steps.
+LONG_EPOCHS = {**SPEC, "train_size": 50_000, "epochs": 50, "evaluate_every": 50}
 # The CPU's timings are made slow or fast on its worker's clock, which a GPU's first use sets right.
 CPU_CLOCK = """
 const now = performance.now.bind(performance);
@@ -50,14 +52,14 @@ def test_software_adapters_are_not_tried_and_nothing_is_fetched_for_them(spied_p
 def test_the_faster_engine_wins_and_the_timing_is_remembered(spied_page):
     sent = []
     page = spied_page(SLOW_CPU, sent=sent, realGpu=["webgpu", "webgl"])
-    backend, first = choose(page)
+    backend, first = choose(page, [LONG_EPOCHS])
     assert backend == "webgpu"
     assert first["cpu"]["step_ms"] > first["webgpu"]["step_ms"]
     assert "not tried" in first["webgl"]["reason"]
     assert gpu_code_in(sent) == {"wgsl"}
 
     reload(page)
-    backend, second = choose(page)
+    backend, second = choose(page, [LONG_EPOCHS])
     assert backend == "webgpu"
     assert "remembered" in second["cpu"]["reason"]
     assert second["cpu"]["step_ms"] == first["cpu"]["step_ms"]
@@ -90,7 +92,7 @@ def test_slow_read_backs_count_against_a_gpu_in_short_epochs_only(spied_page):
     assert attempts["webgpu"]["step_ms"] == pytest.approx(0.2 + 3 * 100 / 2)
     assert attempts["webgl"]["passed"]
     assert set(attempts["webgpu"]) == {"backend", "passed", "reason", "seconds", "step_ms"}
-    _, attempts = choose(page, [{**SPEC, "train_size": 50_000, "epochs": 50, "evaluate_every": 50}])
+    _, attempts = choose(page, [LONG_EPOCHS])
     assert attempts["webgpu"]["step_ms"] < 0.5
 
 

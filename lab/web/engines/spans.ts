@@ -1,6 +1,5 @@
 // A span is a kept layer and the dropped branches that follow it. A dropped branch only crops and
 // rescales, so on a GPU the kept layer writes the span's last activation, and the rest cost nothing.
-import type { Network } from "../run/network";
 
 /** Per layer, whether it runs in a step with these branch gains. */
 export function keptLayers(gains: Float32Array): boolean[] {
@@ -12,9 +11,4 @@ export function spanEnd(kept: boolean[], layer: number): number {
   let through = layer;
   while (kept[through + 1] === false) through++;
   return through;
-}
-
-/** A unit is dropped where its 32-bit draw is below this. */
-export function dropBelow({ unitDropout }: Network): number {
-  return Math.min(Math.ceil(unitDropout * 2 ** 32), 2 ** 32 - 1);
 }

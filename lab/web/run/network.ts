@@ -74,3 +74,8 @@ export function branchesOf(network: Network): number {
 export function classesOf(network: Network): number {
   return network.layers[network.layers.length - 1].outputs;
 }
+
+/** A unit is dropped where its 32-bit draw is below this. */
+export function dropBelow({ unitDropout }: Network): number {
+  return Math.min(Math.ceil(unitDropout * 2 ** 32), 2 ** 32 - 1);
+}

@@ -1,10 +1,9 @@
 // A network on the CPU: which kernels run in which order.
 import { STREAMS } from "../../generated/core";
 import { BLOCK, FIELD, NEGLIGIBLE } from "../../generated/cpu";
-import { branchesOf, classesOf, type Network } from "../../run/network";
+import { branchesOf, classesOf, dropBelow, type Network } from "../../run/network";
 import { exampleLoss } from "../../run/scores";
 import type { Examples, Model, Steps } from "../engine";
-import { dropBelow } from "../spans";
 import { copyTiles, type Layout, type PlacedLayer } from "./layout";
 import type { Leader } from "./team";
 

@@ -1,9 +1,9 @@
 // One network in TensorFlow.js's WebGL backend. The layouts are in programs.ts.
-import { classesOf, type Layer, type Network } from "../../run/network";
+import { classesOf, dropBelow, type Layer, type Network } from "../../run/network";
 import { sliceSteps } from "../../run/streams";
 import type { Examples, Model, Steps } from "../engine";
 import { copyRows, range } from "../rows";
-import { dropBelow, keptLayers, spanEnd } from "../spans";
+import { keptLayers, spanEnd } from "../spans";
 import { denseBatch, even, listedBatch, type Values } from "./batches";
 import * as programs from "./programs";
 import type { Matrix, Tensors, Uniforms } from "./tensors";

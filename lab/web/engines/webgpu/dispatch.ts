@@ -1,7 +1,8 @@
 // Executing the dispatch plan of depthlab/kernels/wgsl/plan.py on one network's buffers.
 import type { Binding, Kernel } from "../../generated/wgsl";
 import type { Network } from "../../run/network";
-import { dropBelow, keptLayers, spanEnd } from "../spans";
+import { dropBelow } from "../../run/network";
+import { keptLayers, spanEnd } from "../spans";
 import type { Gpu } from "./gpu";
 import { layerBytes } from "./layout";
 

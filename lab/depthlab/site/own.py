@@ -5,7 +5,7 @@ from depthlab.data.own.folders import IMAGE_SUFFIXES
 from depthlab.data.own.limits import LIMITS, MAX_PAGE_BYTES
 from depthlab.data.own.options import MAX_SIDE, Options
 from depthlab.site import typescript
-from depthlab.studies.results import FOLDER_MARKS
+from depthlab.studies.results import RESULTS_MARKS
 from depthlab.weights import ModelData
 
 
@@ -16,6 +16,6 @@ def own_module() -> str:
         "IMPORT_LIMITS": LIMITS,
         "MAX_PAGE_BYTES": MAX_PAGE_BYTES,
         "MAX_SIDE": MAX_SIDE,
-        "RESULTS_MARKS": FOLDER_MARKS,
+        "RESULTS_MARKS": RESULTS_MARKS,
     }
     return typescript.module([Options, Report, Built, ModelData], constants)

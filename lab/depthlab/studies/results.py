@@ -18,7 +18,7 @@ MANIFEST = "manifest.json"
 SELECTION = "selection.json"
 LEDGER = "ledger.jsonl"
 CHECKSUMS = "checksums.jsonl"
-FOLDER_MARKS = (MANIFEST, CHECKSUMS)  # together, they tell a results folder from other data
+RESULTS_MARKS = (MANIFEST, CHECKSUMS)  # together, they tell a results folder from other data
 RUNS = "runs"
 
 ReadFile = Callable[[str], bytes | None]  # by path within the folder; None if there is no such file

@@ -21,7 +21,7 @@ from depthlab.data.own.table import find_layouts, read_tables
 from depthlab.data.own.values import Host, load_values
 from depthlab.data.writer import dataset_files, pool_of
 from depthlab.errors import LabError
-from depthlab.studies.results import FOLDER_MARKS
+from depthlab.studies.results import RESULTS_MARKS
 
 READING_OPTIONS = ("label", "ignore", "keep", "header", "decimal", "encoding", "skip_bad")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -98,7 +98,7 @@ class Importer(contextlib.ExitStack):
 
     def _read_source(self, options: Options, host: Host) -> Source:
         files = self._files = self._files or unpack(self.given, self)
-        if {file.path.name for file in files}.issuperset(FOLDER_MARKS):
+        if {file.path.name for file in files}.issuperset(RESULTS_MARKS):
             raise LabError(
                 "these are a study's results, not a dataset: give them to Import files… "
                 "in the page's Runs tab, or unpacked to depthlab analyze"

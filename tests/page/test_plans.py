@@ -175,6 +175,7 @@ def test_an_uploaded_study_tunes_and_its_export_is_analysed_alike(visitor):
 def test_a_stopped_study_goes_on_without_training_anything_twice(visitor):
     set_up(visitor, plan="study", study="", study_file=TUNED.replace("epochs = 2", "epochs = 60"))
     start_and_hold(visitor, after=3)
+    expect(visitor.page.locator("#plan-progress")).to_have_text(re.compile("^3 of 10"))
     visitor.button("Stop").click()
     visitor.wait_for_end()
     before = [record for record in records(visitor) if record["status"] != "stopped"]

@@ -39,3 +39,16 @@ def plain_http_site(context):
 
     context.route("**/*", from_disk)
     return "http://classroom.test/"
+
+
+def host_that_prefixes(script_name, code, isolated=False):
+    """A static host that runs `code` first in a worker, where init scripts do not reach."""
+
+    class Prefixing(Host):
+        def answer(self):
+            if self.path.endswith(script_name):
+                return self.send(code.encode() + self.stored(), Content_Type="text/javascript")
+            return False
+
+    Prefixing.isolated = isolated
+    return Prefixing

@@ -5,7 +5,7 @@ import re
 import pytest
 import wasmtime
 
-from core.hosts import Host
+from core.hosts import Host, host_that_prefixes
 from depthlab import parse_spec
 from depthlab.kernels.wasm import layout, module
 from depthlab.kernels.wasm.wat import const
@@ -95,18 +95,11 @@ def test_results_do_not_depend_on_the_thread_count(open_lab, context, handler):
 
 
 def test_a_browser_that_shares_no_memory_trains_on_one_thread(open_lab):
-    refusal = b"""Worker.prototype.postMessage = () => {
+    refusal = """Worker.prototype.postMessage = () => {
       throw new DOMException("The object can not be cloned.", "DataCloneError");
     };"""
-
-    class WebKitGtk(Host):
-        isolated = True
-
-        def answer(self):
-            script = self.path.endswith("run.worker.js") and refusal + self.stored()
-            return script and self.send(script, Content_Type="text/javascript")
-
-    with serving(built_site(), handler=WebKitGtk) as url:
+    host = host_that_prefixes("run.worker.js", refusal, isolated=True)
+    with serving(built_site(), handler=host) as url:
         page = open_lab(url + "#headless")
         page.evaluate(SET_CORES, 2)
         record = page.evaluate("depthlab.run({ backend: 'cpu', epochs: 1 })")

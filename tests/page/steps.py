@@ -5,7 +5,6 @@ import re
 
 from playwright.sync_api import expect
 
-from core.hosts import Host
 from depthlab.visitor import link
 
 SMALL = {
@@ -81,15 +80,3 @@ def dismiss(visitor):
     text = visitor.page.locator(".toast span").inner_text()
     visitor.button("Dismiss").click()
     return text
-
-
-def host_that_prefixes(script_name, code):
-    """A static host that runs `code` first in a worker, where init scripts do not reach."""
-
-    class Prefixing(Host):
-        def answer(self):
-            if self.path.endswith(script_name):
-                return self.send(code.encode() + self.stored(), Content_Type="text/javascript")
-            return False
-
-    return Prefixing

@@ -8,11 +8,11 @@ import shutil
 
 from playwright.sync_api import expect
 
-from core.hosts import Host, plain_http_site
+from core.hosts import Host, host_that_prefixes, plain_http_site
 from depthlab.paths import WEB
 from depthlab.site.builder import ASSET_LIST, write_service_worker
 from depthlab.site.server import built_site, serving
-from page.steps import host_that_prefixes, records
+from page.steps import records
 
 NO_TIMERS = (
     "globalThis.setTimeout = globalThis.setInterval = globalThis.requestAnimationFrame = () => 0;"

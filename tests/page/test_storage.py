@@ -5,9 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from core.hosts import plain_http_site
+from core.hosts import host_that_prefixes, plain_http_site
 from depthlab.site.server import built_site, serving
-from page.steps import dismiss, host_that_prefixes, records, start_and_hold
+from page.steps import dismiss, records, start_and_hold
 
 LEAVING_IS_QUESTIONED = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
 KEYS_OF_WEIGHTS = """() => new Promise((resolve) => {
